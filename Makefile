@@ -1,0 +1,37 @@
+# Each target sets up the virtual environment by itself. Pass arguments as ARGS="...".
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+SETUP := $(PYTHON) -I app/bootstrap.py $(VENV)
+
+# With no display there is no window, so record a video instead: 20 seconds of a camera at most.
+ifeq ($(DISPLAY)$(WAYLAND_DISPLAY),)
+NO_DISPLAY := --headless --frames 600 --record output/annotated-$(shell date +%Y%m%d-%H%M%S).mp4
+endif
+
+.PHONY: run test lint bench lock
+
+run:
+	@$(SETUP) run
+	@$(BIN)/viewfinder run $(NO_DISPLAY) $(ARGS)
+
+test:
+	@$(SETUP) test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint:
+	@$(SETUP) lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@mkdir -p .cache/mypy-path && ln -sfn ../../app .cache/mypy-path/viewfinder
+	$(BIN)/mypy -p viewfinder
+	PYTHONPATH=.cache/mypy-path $(BIN)/lint-imports
+
+bench:
+	@$(SETUP) run
+	@$(BIN)/viewfinder bench $(or $(ARGS),demo)
+
+# Needs uv. The GPU extras stay unlocked: their versions follow the machine's driver.
+lock:
+	uv pip compile -q pyproject.toml --universal --python-version 3.10 --no-annotate \
+		--extra dev --extra no-gpu-checks --custom-compile-command "make lock" -o requirements.lock

@@ -1,0 +1,36 @@
+"""Real-time camera vision on TensorRT, straight from the maker's model file.
+
+with viewfinder.Pipeline("yolov4-tiny") as pipeline:
+    for result in pipeline.run("street.mp4"):
+        print(result.number, [found.label for found in result])
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .errors import ViewfinderError
+
+if TYPE_CHECKING:
+    from .objects import Object, Objects
+    from .pipeline.api import Pipeline
+    from .pipeline.result import Result
+
+__all__ = ["Object", "Objects", "Pipeline", "Result", "ViewfinderError"]
+
+# Loaded on first use, so that `--help` answers at once.
+_HOMES = {
+    "Object": ".objects",
+    "Objects": ".objects",
+    "Pipeline": ".pipeline.api",
+    "Result": ".pipeline.result",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name], __name__), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

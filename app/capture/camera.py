@@ -1,0 +1,80 @@
+"""A V4L2 camera, in the mode that it is set to."""
+
+import errno
+import fcntl
+import os
+import struct
+from pathlib import Path
+
+import av
+
+from ..errors import ViewfinderError
+from ..frame import Frame
+from .decoding import to_frame
+from .source import Source
+
+# From linux/videodev2.h.
+_VIDIOC_QUERYCAP = 0x80685600
+_CAPABILITY = struct.Struct("88xI12x")  # only device_caps, which describes this one node
+_VIDEO_CAPTURE = 0x1
+
+_REMEDIES = {
+    errno.ENOENT: "Plug it in, or name another camera, a video or demo.",
+    errno.ENODEV: "Plug it in again.",
+    errno.EACCES: "Join the video group (sudo usermod -aG video $USER) and log in again.",
+    errno.EBUSY: "Close the program that is using it.",
+}
+
+
+def first_camera() -> Path | None:
+    """The lowest-numbered node that gives pictures. Many give only metadata, or are codecs."""
+    nodes = sorted(Path("/dev").glob("video[0-9]*"), key=lambda path: (len(path.name), path.name))
+    return next(filter(_captures_video, nodes), None)
+
+
+def _captures_video(node: Path) -> bool:
+    try:
+        with open(os.open(node, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as device:
+            answer = fcntl.ioctl(device, _VIDIOC_QUERYCAP, bytes(_CAPABILITY.size))
+    except OSError as error:
+        return error.errno == errno.EACCES  # opening it will then give the remedy
+    return bool(_CAPABILITY.unpack(answer)[0] & _VIDEO_CAPTURE)
+
+
+class Camera(Source):
+    live = True
+
+    def __init__(self, node: Path) -> None:
+        self.name = str(node)
+        try:
+            self._container = av.open(self.name, format="v4l2")
+        except av.FFmpegError as error:
+            raise self._failure(error) from None
+        self._stream = self._container.streams.video[0]
+        self.rate = float(self._stream.average_rate or 30)
+        self._number = 0
+        self._first_time: float | None = None
+
+    def read(self) -> Frame:
+        while True:
+            try:
+                decoded = next(self._container.decode(self._stream))
+            except (av.InvalidDataError, av.BlockingIOError):
+                continue  # USB cameras tear a frame now and then
+            except av.FFmpegError as error:
+                raise self._failure(error) from None
+            except StopIteration:
+                raise ViewfinderError(
+                    f"{self.name} stopped giving frames. Plug it in again."
+                ) from None
+            self._first_time = decoded.time if self._first_time is None else self._first_time
+            frame = to_frame(decoded, self.name, self._number, decoded.time - self._first_time, 0)
+            self._number += 1
+            return frame.packed()  # raw frames lie in the driver's few buffers, which it needs back
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _failure(self, error: av.FFmpegError) -> ViewfinderError:
+        remedy = _REMEDIES.get(error.errno or 0, "Check that it is a V4L2 camera.")
+        return ViewfinderError(f"Cannot read the camera {self.name}: {error.strerror}. {remedy}")

@@ -1,0 +1,57 @@
+"""FFmpeg's files and frames as ours, with no pixel copied where a layout is one of ours."""
+
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from ..errors import ViewfinderError
+from ..frame import LAYOUTS, RGB_LAYOUTS, Colour, Frame, check_size, plane_shapes
+
+# By FFmpeg's AVColorSpace and AVColorRange. Untagged video is BT.601, as FFmpeg and OpenCV take it.
+_MATRICES = {1: "bt709", 9: "bt2020", 10: "bt2020"}
+_FULL_RANGE = 2
+_TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as terminal art
+
+
+def open_file(path: Path) -> tuple[InputContainer, VideoStream]:
+    """The name is only a name: never a protocol or a numbered pattern."""
+    options = {"pattern_type": "none", "protocol_whitelist": "file"}
+    try:
+        container = av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise unreadable(path, str(error.strerror)) from None
+    stream = container.streams.best("video")
+    if not isinstance(stream, VideoStream) or container.format.name in _TEXT_FORMATS:
+        container.close()
+        raise unreadable(path, "it holds no picture")
+    if stream.codec_context is None:
+        container.close()
+        raise unreadable(path, "FFmpeg has no decoder for it")
+    if stream.codec_context.width:
+        check_size(str(path), stream.codec_context.width, stream.codec_context.height)
+    return container, stream
+
+
+def unreadable(path: Path, cause: str) -> ViewfinderError:
+    return ViewfinderError(f"Cannot read {path}: {cause}. Check that it opens in a media player.")
+
+
+def to_frame(decoded: av.VideoFrame, source: str, number: int, time: float, shot: int) -> Frame:
+    size = decoded.width, decoded.height
+    check_size(source, *size)
+    rotation = round(-decoded.rotation / 90) % 4 * 90  # FFmpeg's angle is anticlockwise
+    layout = decoded.format.name.replace("yuvj", "yuv")
+    full_range = decoded.color_range == _FULL_RANGE or layout != decoded.format.name
+    colour = Colour(_MATRICES.get(decoded.colorspace, "bt601"), full_range)
+    if layout not in LAYOUTS or decoded.planes[0].line_size < 0:
+        layout = "rgb24"
+        decoded = decoded.reformat(format=layout)
+    planes = tuple(
+        np.frombuffer(plane, np.uint8)[: rows * plane.line_size].reshape(rows, -1)[:, :width]
+        for plane, (rows, width) in zip(decoded.planes, plane_shapes(layout, size), strict=False)
+    )
+    colour = Colour() if layout in RGB_LAYOUTS.values() else colour
+    return Frame(planes, layout, size, colour, rotation, source, number, time, shot=shot)

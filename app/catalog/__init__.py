@@ -1,0 +1,1 @@
+"""Cards and presets, the files that they name, and downloads."""

@@ -1,0 +1,60 @@
+"""A card: one TOML file that says where a model's files are and how to run them."""
+
+import re
+from importlib.resources import files
+from pathlib import Path
+
+from ..importers import FORMATS
+from ..settings import Settings
+from .download import Published
+from .model import Model
+from .table import Table
+
+STAGES = ("detector",)
+CARDS = Path(str(files("viewfinder.models")))
+
+# No user name or password: those would end up in messages.
+_URL = re.compile(r"https?://[^\s@/]+/[^\s@]*", re.IGNORECASE)
+_WHEEL = re.compile(r"\w[\w.]*-\w[\w.!+]*(-\w[\w.]*){3}\.whl")
+
+
+def read_card(card: Table) -> Model:
+    card.take("summary", str, "")
+    importer = card.choice("importer", FORMATS)
+    listed, roles = card.table("files"), FORMATS[importer].suffixes
+    labels = card.take("labels", str, "")
+    model = Model(
+        name=card.path.stem,
+        importer=importer,
+        files={role: _file(listed, role) for role in roles},
+        stage=card.choice("stage", STAGES, "detector"),
+        labels=find_labels(labels, card.path.parent) if labels else None,
+        settings=Settings().updated(card.table("settings", {}).rest, str(card.path)),
+    )
+    listed.finish(" and ".join(roles))
+    card.finish("format, summary, importer, stage, labels, files or settings")
+    return model
+
+
+def find_labels(name: str | Path, folder: Path = Path()) -> Path:
+    """A label file in `folder`, or else one of the built-in lists, such as coco.txt."""
+    path = folder / Path(name).expanduser()
+    return CARDS / name if not path.exists() and (CARDS / name).is_file() else path
+
+
+def _file(listed: Table, role: str) -> Path | Published:
+    if not isinstance(listed.rest.get(role), dict):
+        return listed.path.parent / Path(listed.take(role, str)).expanduser()
+    table = listed.table(role)
+    name, sha256 = table.take("name", str), table.take("sha256", str).strip().lower()
+    url, wheel, member = (table.take(key, str, "").strip() for key in ("url", "wheel", "member"))
+    table.finish("name, sha256, and url or else wheel and member")
+    if not re.fullmatch(r"\w[\w .+-]*", name):
+        raise table.error("name", "must be a plain file name, with no folder.")
+    if not re.fullmatch(r"[0-9a-f]{64}", sha256):
+        raise table.error("sha256", "must be 64 hexadecimal digits, as sha256sum prints them.")
+    if wheel and not (_WHEEL.fullmatch(wheel) and member and not url):
+        raise table.error("wheel", "must be a wheel's whole file name, with a member and no url.")
+    if not wheel and not _URL.fullmatch(url):
+        raise table.error("url", "must be an http or https address with no user name or password.")
+    return Published(name, sha256, url, wheel, member)

@@ -1,0 +1,26 @@
+"""A model as its card, or its maker's files, describe it. Nothing has been fetched or built."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..progress import Progress, silent
+from ..settings import Settings
+from .download import Published
+from .store import obtain
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    importer: str
+    files: Mapping[str, Path | Published]  # by role, such as cfg and weights
+    stage: str = "detector"
+    labels: Path | None = None  # None numbers the classes
+    settings: Settings = field(default_factory=Settings)
+
+    def file(self, role: str, progress: Progress = silent) -> Path:
+        return obtain(self.files[role], progress)
+
+    def fetch(self, progress: Progress = silent) -> dict[str, Path]:
+        return {role: self.file(role, progress) for role in self.files}

@@ -1,0 +1,132 @@
+"""From what users type after -m to models."""
+
+import difflib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.resources import files
+from pathlib import Path
+
+from ..errors import ViewfinderError
+from ..files import require_file
+from ..importers import FORMATS
+from .card import CARDS, find_labels, read_card
+from .model import Model
+from .table import Table
+
+DEFAULT_MODEL = "yolov4-tiny"
+PRESETS = Path(str(files("viewfinder.pipelines")))
+
+_ENGINE = (
+    "a TensorRT engine, which fits one GPU and one TensorRT version and does not say how to "
+    "prepare its input. Bring the files that it was built from"
+)
+_UNUSABLE = {
+    ".engine": _ENGINE,
+    ".plan": _ENGINE,
+    ".trt": _ENGINE,
+    ".uff": "a UFF file, which TensorRT no longer reads. Bring the model that it was made from",
+    ".caffemodel": "a Caffe model, which TensorRT no longer reads. Bring another release of it",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which models to run, and what the user overrides in them."""
+
+    names: tuple[str, ...] = (DEFAULT_MODEL,)
+    precision: str | None = None  # None for the back end's default
+    weights: Path | None = None
+    labels: Path | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+    def models(self) -> list[Model]:
+        models = [model for name in self.names for model in _resolve(name)]
+        if len(models) > 1 and (self.weights or self.labels):
+            raise ViewfinderError("--weights and --labels suit one model. For more, write cards.")
+        return _named_apart([self._overridden(model) for model in models])
+
+    def _overridden(self, model: Model) -> Model:
+        weights = {"weights": require_file(self.weights)} if self.weights else {}
+        return replace(
+            model,
+            files={**model.files, **weights},
+            labels=find_labels(self.labels) if self.labels else model.labels,
+            settings=model.settings.updated(self.settings),
+        )
+
+
+def catalogue() -> dict[str, Path]:
+    """The built-in cards and then presets, by name."""
+    found = (sorted(folder.glob("*.toml"), key=lambda p: p.stem) for folder in (CARDS, PRESETS))
+    return {path.stem: path for paths in found for path in paths}
+
+
+def summary(path: Path) -> str:
+    return Table.read(path).take("summary", str, "")
+
+
+def _resolve(name: str, preset: Table | None = None) -> list[Model]:
+    folder = preset.path.parent if preset else Path()
+    path = catalogue().get(name.strip().lower()) or folder / Path(name).expanduser()
+    if path.suffix.lower() != ".toml":
+        return [_from_makers_file(path)]
+    table = Table.read(path)
+    if "models" not in table.rest:
+        return [read_card(table)]
+    if preset:
+        raise preset.error("models", f"names the preset {name!r}. List its models instead.")
+    return _read_preset(table)
+
+
+def _read_preset(preset: Table) -> list[Model]:
+    preset.take("summary", str, "")
+    entries = preset.take("models", list)
+    preset.finish("format, summary or [[models]]")
+    if not entries or not all(isinstance(entry, dict) for entry in entries):
+        raise preset.error("models", "must be one or more [[models]] tables, each with a name.")
+    models = []
+    for entry in entries:
+        table = Table(entry, preset.path, "models.")
+        [model] = _resolve(table.take("name", str), preset)
+        models.append(replace(model, settings=model.settings.updated(table.rest, str(preset.path))))
+    return models
+
+
+def _from_makers_file(path: Path) -> Model:
+    suffix = path.suffix.lower()
+    for importer, (_, suffixes) in FORMATS.items():
+        if suffix in suffixes.values():
+            require_file(path)
+            found = {role: _beside(path, ending) for role, ending in suffixes.items()}
+            labels = _beside(path, ".names")
+            return Model(path.stem, importer, found, labels=labels if labels.exists() else None)
+    readable = ", ".join(" with ".join(suffixes.values()) for _, suffixes in FORMATS.values())
+    remedy = f"Viewfinder opens {readable}, and .toml cards."
+    if suffix in _UNUSABLE:
+        raise ViewfinderError(f"{path} is {_UNUSABLE[suffix]}. {remedy}")
+    if path.exists():
+        raise ViewfinderError(f"{path} is not in a supported format. {remedy}")
+    near = difflib.get_close_matches(str(path).lower(), catalogue(), n=1)
+    hint = f"Did you mean {near[0]}?" if near else f"Use {', '.join(catalogue())} or a path."
+    raise ViewfinderError(f"There is no model or file named {str(path)!r}. {hint}")
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    """The file of the same stem with this suffix, in any letter case."""
+    wanted = path if path.suffix.lower() == suffix else path.with_suffix(suffix)
+    if wanted.exists():
+        return wanted
+    alike = (other for other in path.parent.iterdir() if other.name.lower() == wanted.name.lower())
+    return min(alike, default=wanted)
+
+
+def _named_apart(models: Sequence[Model]) -> list[Model]:
+    """Results are keyed by name, so a second `my` becomes `my#2`."""
+    seen = Counter[str]()
+    named = []
+    for model in models:
+        seen[model.name] += 1
+        uses = seen[model.name]
+        named.append(model if uses == 1 else replace(model, name=f"{model.name}#{uses}"))
+    return named

@@ -1,0 +1,53 @@
+"""Where published files are looked for: VIEWFINDER_MODELS, then the cache, then their maker."""
+
+import logging
+import os
+from pathlib import Path
+
+from ..errors import ViewfinderError
+from ..files import cache_folder, require_file
+from ..progress import Progress, silent
+from .download import DownloadFailed, Published, download
+from .hashes import sha256
+
+DEMO_CLIP = Published(
+    name="demo.mp4",
+    sha256="d9a66417185647b112304b57093f0c180f37a768e6a14daca75ca541f3b78039",
+    wheel="sports2d-0.8.34-py3-none-any.whl",  # its authors' own release; BSD-3-Clause
+    member="Sports2D/Demo/demo.mp4",
+)
+
+
+def _place_in_cache(file: Published) -> Path:
+    # Under its hash, since two cards may each have a "model.weights".
+    return cache_folder() / "models" / file.sha256[:12] / file.name
+
+
+def find(file: Path | Published) -> Path | None:
+    if isinstance(file, Path):
+        return file if file.is_file() else None
+    folders = filter(None, os.environ.get("VIEWFINDER_MODELS", "").split(os.pathsep))
+    places = [*(Path(folder).expanduser() / file.name for folder in folders), _place_in_cache(file)]
+    return next(filter(Path.is_file, places), None)
+
+
+def obtain(file: Path | Published, progress: Progress = silent) -> Path:
+    if isinstance(file, Path):
+        return require_file(file)
+    if (path := find(file)) is not None:
+        if sha256(path) != file.sha256:  # we did not write it, so it is the user's to judge
+            logging.getLogger(__name__).warning(
+                "%s is not the file that its maker published (the sha256 differs). It is used as "
+                "it is; move it away to have the original downloaded.",
+                path,
+            )
+        return path
+    path = _place_in_cache(file)
+    try:
+        download(file, path, progress)
+    except DownloadFailed as error:
+        raise ViewfinderError(
+            f"Could not download {file.name}: {error}. Get {file.origin} and save it as {path}, "
+            "or in a folder that VIEWFINDER_MODELS names."
+        ) from None
+    return path

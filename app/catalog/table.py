@@ -1,0 +1,64 @@
+"""TOML tables read with checks, so that a message names the file and the key."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tomli
+
+from ..errors import ViewfinderError
+from ..files import read_text
+
+FORMAT = 1
+_KINDS = {str: "text in quotes", int: "a whole number", dict: "a table", list: "a list"}
+
+T = TypeVar("T")
+
+
+class Table:
+    """Keys are taken out one by one, whatever their letter case. What is left is a mistake."""
+
+    def __init__(self, values: dict[str, Any], path: Path, prefix: str = "") -> None:
+        self.path, self._prefix = path, prefix
+        self.rest = {key.lower(): value for key, value in values.items()}
+        if len(self.rest) < len(values):
+            raise self.error("", "has keys that differ only in letter case. Keep one.")
+
+    @classmethod
+    def read(cls, path: Path) -> "Table":
+        try:
+            table = cls(tomli.loads(read_text(path)), path)
+        except (ValueError, RecursionError) as error:
+            raise ViewfinderError(f"{path} is not valid TOML: {error}. Mend the file.") from None
+        if "format" not in table.rest:
+            raise ViewfinderError(f"{path} is no card or preset: those start with format = 1.")
+        if (version := table.take("format", int)) != FORMAT:
+            raise table.error(
+                "format", f"is {version}, but only {FORMAT} is known. Upgrade Viewfinder."
+            )
+        return table
+
+    def error(self, key: str, problem: str) -> ViewfinderError:
+        subject = f"{self._prefix}{key}".rstrip(".") or "the file"
+        return ViewfinderError(f"{self.path}: {subject} {problem}")
+
+    def take(self, key: str, kind: type[T], default: T | None = None) -> T:
+        value = self.rest.pop(key, default)
+        if value is None:
+            raise self.error(key, f"is missing. Add it, as {_KINDS[kind]}.")
+        if type(value) is not kind:
+            raise self.error(key, f"must be {_KINDS[kind]}.")
+        return value
+
+    def choice(self, key: str, choices: Collection[str], default: str | None = None) -> str:
+        value = self.take(key, str, default).strip().lower()
+        if value not in choices:
+            raise self.error(key, f"is {value!r}. Use one of: {', '.join(choices)}.")
+        return value
+
+    def table(self, key: str, default: dict[str, Any] | None = None) -> "Table":
+        return Table(self.take(key, dict, default), self.path, f"{self._prefix}{key}.")
+
+    def finish(self, known: str) -> None:
+        for key in self.rest:
+            raise self.error(key, f"is not a known key. Use {known}.")

@@ -1,0 +1,57 @@
+"""Reading users' text files, writing files whole, and where the cache is."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from .errors import ViewfinderError
+
+MAX_TEXT_BYTES = 1 << 20
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("VIEWFINDER_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("viewfinder")
+
+
+def require_file(path: Path) -> Path:
+    if not path.is_file():
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise ViewfinderError(f"{path} {problem}. Check the path.")
+    return path
+
+
+def read_text(path: Path) -> str:
+    """A cfg, label or TOML file, with any BOM removed and newlines made uniform."""
+    if require_file(path).stat().st_size > MAX_TEXT_BYTES:
+        raise ViewfinderError(f"{path} is over the 1 MiB limit for text files. Check the path.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ViewfinderError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def slug(text: str) -> str:
+    """Text made safe as part of a file name."""
+    return re.sub(r"[^A-Za-z0-9.]+", "-", text).strip("-.")[:80]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` if the block succeeds, and vanishes if not."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".part-{secrets.token_hex(4)}{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        if str(error.filename) == str(scratch):
+            error.filename = str(path)
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)

@@ -1,0 +1,163 @@
+"""A picture in its source's own layout, and how to read colours out of it."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import ViewfinderError
+from .geometry import Affine, Size, upright_to_stored
+
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+
+MAX_SIDE = 8192
+
+
+class Channel(NamedTuple):
+    """Where the samples of one of Y, U and V (or R, G and B) lie."""
+
+    plane: int
+    offset: int = 0  # bytes from the start of a row to the first sample
+    step: int = 1  # bytes from one sample to the next
+    span_x: int = 1  # pixels that share a sample
+    span_y: int = 1
+
+    def size(self, frame: Size) -> Size:
+        return -(-frame[0] // self.span_x), -(-frame[1] // self.span_y)
+
+
+def _planar(span_x: int, span_y: int) -> tuple[Channel, ...]:
+    return Channel(0), Channel(1, 0, 1, span_x, span_y), Channel(2, 0, 1, span_x, span_y)
+
+
+def _packed(step: int, *offsets: int) -> tuple[Channel, ...]:
+    return tuple(Channel(0, offset, step) for offset in offsets)
+
+
+# By FFmpeg's names. The CPU, CUDA and OpenGL code all read this table and know no layout by name.
+LAYOUTS: dict[str, tuple[Channel, ...]] = {
+    "yuv420p": _planar(2, 2),
+    "yuv422p": _planar(2, 1),
+    "yuv440p": _planar(1, 2),
+    "yuv444p": _planar(1, 1),
+    "nv12": (Channel(0), Channel(1, 0, 2, 2, 2), Channel(1, 1, 2, 2, 2)),
+    "yuyv422": (Channel(0, 0, 2), Channel(0, 1, 4, 2), Channel(0, 3, 4, 2)),
+    "uyvy422": (Channel(0, 1, 2), Channel(0, 0, 4, 2), Channel(0, 2, 4, 2)),
+    "rgb24": _packed(3, 0, 1, 2),
+    "bgr24": _packed(3, 2, 1, 0),
+    "gray": _packed(1, 0, 0, 0),
+}
+RGB_LAYOUTS = {"rgb": "rgb24", "bgr": "bgr24", "gray": "gray"}
+
+_RED_AND_BLUE_WEIGHTS = {
+    "bt601": (0.299, 0.114),
+    "bt709": (0.2126, 0.0722),
+    "bt2020": (0.2627, 0.0593),
+}
+
+
+class Colour(NamedTuple):
+    matrix: str = "rgb"  # or bt601, bt709, bt2020
+    full_range: bool = True
+
+
+@cache
+def rgb_matrix(colour: Colour) -> Floats:
+    """The 3 x 4 matrix from a frame's three samples and a 1 to R, G and B, all in 0..255."""
+    if colour.matrix == "rgb":
+        return np.eye(3, 4, dtype=np.float32)
+    red, blue = _RED_AND_BLUE_WEIGHTS[colour.matrix]
+    luma = np.array([red, 1 - red - blue, blue])
+    to_yuv = [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
+    black, steps = (0, [255, 255, 255]) if colour.full_range else (16, [219, 224, 224])
+    linear = np.linalg.inv(to_yuv) * 255 / steps
+    return np.column_stack([linear, -linear @ [black, 128, 128]]).astype(np.float32)
+
+
+@cache
+def plane_shapes(layout: str, size: Size) -> tuple[tuple[int, int], ...]:
+    """Rows, and bytes a row, of each plane."""
+    shapes: dict[int, tuple[int, int]] = {}
+    for channel in LAYOUTS[layout]:
+        width, height = channel.size(size)
+        shapes[channel.plane] = max(
+            shapes.get(channel.plane, (0, 0)), (height, width * channel.step)
+        )
+    return tuple(shapes.values())
+
+
+def check_size(name: str, width: int, height: int) -> None:
+    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
+        raise ViewfinderError(
+            f"{name} is {width} x {height} pixels, and a side must be 1 to {MAX_SIDE}. Resize it."
+        )
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frame:
+    """Nobody writes to a frame's pixels once it has been handed on."""
+
+    planes: tuple[Bytes, ...]  # each of `plane_shapes`, with any row pitch
+    layout: str
+    stored_size: Size
+    colour: Colour = Colour()  # noqa: RUF009
+    rotation: int = 0  # degrees clockwise that stand the picture up
+    source: str = ""
+    number: int = 0
+    time: float = 0.0  # seconds from the start of the source
+    arrival: float = 0.0  # time.perf_counter() when it had been decoded
+    read_seconds: float = 0.0  # what reading and decoding it took
+    shot: int = 0  # changes when a frame does not follow the last: a seek, the next picture
+    block: Bytes | None = None  # set where the planes lie back to back in one allocation
+
+    @classmethod
+    def from_image(cls, image: Bytes, channels: str) -> "Frame":
+        """A frame over a caller's array, which is copied only if its pixels are scattered."""
+        layout = RGB_LAYOUTS.get(channels.lower())
+        if layout is None:
+            raise ViewfinderError(f"channels is {channels!r}. Use 'rgb', 'bgr' or 'gray'.")
+        depth = () if layout == "gray" else (3,)
+        array = np.asarray(image)
+        if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] != depth:
+            given = "None" if image is None else f"{array.dtype} of shape {array.shape}"
+            wanted = "(height, width, 3)" if depth else "(height, width)"
+            raise ViewfinderError(f"The image is {given}. Pass a uint8 array of shape {wanted}.")
+        height, width = array.shape[:2]
+        check_size("The image", width, height)
+        return cls((np.ascontiguousarray(array).reshape(height, -1),), layout, (width, height))
+
+    @property
+    def size(self) -> Size:
+        """Of the upright picture, in whose pixels all results are given."""
+        width, height = self.stored_size
+        return (height, width) if self.rotation % 180 else (width, height)
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return LAYOUTS[self.layout]
+
+    @property
+    def to_stored(self) -> Affine:
+        return upright_to_stored(self.stored_size, self.rotation)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(plane.size for plane in self.planes)
+
+    def texels(self, channel: Channel) -> Bytes:
+        """A [height, width, step] view in which `channel` is component `channel.offset`."""
+        width, height = channel.size(self.stored_size)
+        return self.planes[channel.plane][:, : width * channel.step].reshape(height, width, -1)
+
+    def packed(self, block: Bytes | None = None) -> "Frame":
+        """A copy whose planes lie back to back in `block`, by default a new one."""
+        block = np.empty(self.nbytes, np.uint8) if block is None else block
+        planes, start = [], 0
+        for plane in self.planes:
+            planes.append(block[start : start + plane.size].reshape(plane.shape))
+            np.copyto(planes[-1], plane)
+            start += plane.size
+        return replace(self, planes=tuple(planes), block=block)

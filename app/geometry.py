@@ -1,0 +1,73 @@
+"""Maps between pictures.
+
+Coordinates are continuous, from the top left: pixel (0, 0) has its centre at (0.5, 0.5).
+"""
+
+from typing import NamedTuple
+
+Size = tuple[int, int]
+"""Width and height."""
+
+
+class Affine(NamedTuple):
+    """x' = xx * x + xy * y + x0, and y' = yx * x + yy * y + y0."""
+
+    xx: float = 1.0
+    xy: float = 0.0
+    x0: float = 0.0
+    yx: float = 0.0
+    yy: float = 1.0
+    y0: float = 0.0
+
+    @classmethod
+    def scaling(cls, x: float, y: float, x0: float = 0.0, y0: float = 0.0) -> "Affine":
+        return cls(x, 0.0, x0, 0.0, y, y0)
+
+    def __call__(self, x: float, y: float) -> tuple[float, float]:
+        return self.xx * x + self.xy * y + self.x0, self.yx * x + self.yy * y + self.y0
+
+    def then(self, other: "Affine") -> "Affine":
+        x0, y0 = other(self.x0, self.y0)
+        return Affine(
+            other.xx * self.xx + other.xy * self.yx,
+            other.xx * self.xy + other.xy * self.yy,
+            x0,
+            other.yx * self.xx + other.yy * self.yx,
+            other.yx * self.xy + other.yy * self.yy,
+            y0,
+        )
+
+
+class Rect(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+def centred(content: Size, area: Size) -> Rect:
+    """The largest whole-pixel rectangle of `content`'s shape in `area`, rounded as Darknet does."""
+    (width, height), (area_width, area_height) = content, area
+    if area_width * height < area_height * width:
+        width, height = area_width, max(1, height * area_width // width)
+    else:
+        width, height = max(1, width * area_height // height), area_height
+    return Rect((area_width - width) // 2, (area_height - height) // 2, width, height)
+
+
+def tensor_to_frame(tensor: Size, frame: Size, letterbox: bool) -> Affine:
+    """From a network's input to the frame that was stretched, or letterboxed, into it."""
+    used = centred(frame, tensor) if letterbox else Rect(0, 0, *tensor)
+    x, y = frame[0] / used.width, frame[1] / used.height
+    return Affine.scaling(x, y, -used.left * x, -used.top * y)
+
+
+def upright_to_stored(stored: Size, rotation: int) -> Affine:
+    """From the upright picture to pixels that need `rotation` degrees clockwise to stand up."""
+    width, height = stored
+    return {
+        0: Affine(),
+        90: Affine(0, 1, 0, -1, 0, height),
+        180: Affine(-1, 0, width, 0, -1, height),
+        270: Affine(0, -1, width, 1, 0, 0),
+    }[rotation]

@@ -1,0 +1,69 @@
+"""A small builder of plain, static ONNX graphs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike, DTypeLike
+from onnx import TensorProto, helper, numpy_helper
+
+OPSET = 17  # the newest that TensorRT 8.5 reads
+IR_VERSION = 8
+FULL_PRECISION = "fp32"  # as a node's doc_string: no pass may lower its precision
+
+
+class GraphBuilder:
+    """Nodes, and the tensors they make, are named after the source layer that they stand for."""
+
+    def __init__(self, name: str) -> None:
+        self.model = onnx.ModelProto(ir_version=IR_VERSION, producer_name="viewfinder")
+        self.model.opset_import.add(version=OPSET)
+        self._graph = self.model.graph
+        self._graph.name = name
+        self._layer, self._mark = "", ""
+        self._uses: dict[str, int] = {}
+
+    @contextmanager
+    def layer(self, name: str, full_precision: bool = False) -> Iterator[None]:
+        outer = self._layer, self._mark
+        self._layer, self._mark = name, FULL_PRECISION if full_precision else ""
+        try:
+            yield
+        finally:
+            self._layer, self._mark = outer
+
+    def name(self, part: str) -> str:
+        """A fresh name inside the current layer."""
+        name = f"{self._layer}/{part}"
+        self._uses[name] = uses = self._uses.get(name, 0) + 1
+        return name if uses == 1 else f"{name}_{uses}"
+
+    def input(self, name: str, shape: Sequence[int]) -> str:
+        self._graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        return name
+
+    def output(self, name: str, shape: Sequence[int]) -> None:
+        self._graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+
+    def node(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
+        name = self.name(operator)
+        node = helper.make_node(operator, inputs, [output or name], name, self._mark, **attributes)
+        self._graph.node.append(node)
+        return output or name
+
+    def constant(self, value: ArrayLike, dtype: DTypeLike = np.float32, name: str = "") -> str:
+        name = name or self.name("constant")
+        self._graph.initializer.append(numpy_helper.from_array(np.asarray(value, dtype), name))
+        return name
+
+    def reshape(self, tensor: str, shape: Sequence[int]) -> str:
+        return self.node("Reshape", tensor, self.constant(shape, np.int64))
+
+    def slice(self, tensor: str, axis: int, start: int, stop: int) -> str:
+        bounds = (self.constant([bound], np.int64) for bound in (start, stop, axis))
+        return self.node("Slice", tensor, *bounds)
+
+    def concat(self, tensors: Sequence[str], axis: int) -> str:
+        return tensors[0] if len(tensors) == 1 else self.node("Concat", *tensors, axis=axis)

@@ -1,0 +1,119 @@
+"""Darknet's cfg and weights, read as AlexeyAB's Darknet reads them."""
+
+import math
+from fractions import Fraction
+from pathlib import Path
+
+from ...errors import ViewfinderError
+from ...geometry import Size
+from ...graph.builder import GraphBuilder
+from ...graph.description import Description
+from ..contract import Imported, LayerSummary, Locate
+from .cfg import Section, read_cfg
+from .keys import HARMLESS, SWITCHES
+from .layers import LAYERS, strides
+from .network import Feature, Network, earlier_layers
+from .weights import read_weights
+from .yolo import decode
+
+MAX_SIDE = 4096
+MAX_FEATURE_VALUES = 1 << 30
+MAX_PARAMETERS = 500_000_000  # an ONNX file holds 2 GB
+
+
+def outline(locate: Locate, size: Size | None) -> Imported:
+    return _translate(locate("cfg"), size)[0]
+
+
+def convert(locate: Locate, size: Size | None) -> Imported:
+    imported, net = _translate(locate("cfg"), size)
+    for name, values in read_weights(locate("weights"), net.slots):
+        net.graph.constant(values, name=name)
+    return imported
+
+
+def _translate(path: Path, size: Size | None) -> tuple[Imported, Network]:
+    header, *sections = read_cfg(path)
+    _refuse_unknown_layers(path, sections)
+    if header.integer("channels", 3) != 3:
+        raise header.error("channels", "only networks with channels=3 are supported.")
+    width, height = size = _input_size(header, sections, size)
+    graph = GraphBuilder(path.stem)
+    image = Feature(graph.input("image", [1, 3, height, width]), 3, height, width)
+    net = Network(graph, size, sections, image)
+    summaries = [_add_layer(net, section) for section in sections]
+    if not net.heads or not net.slots:
+        raise ViewfinderError(
+            f"{path} needs [convolutional] and [yolo] layers. Bring a YOLOv3, v4 or v7 detector."
+        )
+    if (parameters := sum(slot.count for slot in net.slots)) > MAX_PARAMETERS:
+        raise ViewfinderError(
+            f"{path} has {parameters:,} weights; the limit is {MAX_PARAMETERS:,}."
+        )
+    decode(net)
+    description = Description(
+        size=size,
+        class_count=net.heads[0].classes,
+        scale=1 / 255,
+        shift=0.0,
+        letterbox=header.flag("letter_box"),
+        padding=127.5,
+        diou_exponent=net.heads[-1].diou_exponent,  # Darknet asks the last head
+    )
+    graph.model.metadata_props.add(key="viewfinder", value=description.to_text())
+    return Imported(graph.model, description, summaries), net
+
+
+def _add_layer(net: Network, section: Section) -> LayerSummary:
+    name, slots_before = f"{net.index}_{section.kind}", len(net.slots)
+    with net.graph.layer(name):
+        feature = LAYERS[section.kind](net, section)
+    section.refuse_unread(HARMLESS, SWITCHES)
+    if min(feature.shape) < 1 or math.prod(feature.shape) > MAX_FEATURE_VALUES:
+        raise section.error("", f"this layer's output would be {feature}. Check its numbers.")
+    net.features.append(feature)
+    return LayerSummary(name, feature.shape, sum(slot.count for slot in net.slots[slots_before:]))
+
+
+def _refuse_unknown_layers(path: Path, sections: list[Section]) -> None:
+    unknown = {s.kind: s.line for s in reversed(sections) if s.kind not in LAYERS}
+    if unknown:
+        listed = ", ".join(f"[{kind}] (line {unknown[kind]})" for kind in sorted(unknown))
+        raise ViewfinderError(
+            f"{path} has unsupported layers: {listed}. Supported are {', '.join(LAYERS)}; "
+            "to add one, write a function for the table in viewfinder.importers.darknet.layers."
+        )
+
+
+def _input_size(header: Section, sections: list[Section], chosen: Size | None) -> Size:
+    size = chosen or (header.integer("width"), header.integer("height"))
+    for axis, (key, side) in enumerate(zip(("width", "height"), size, strict=True)):
+        step = _largest_stride(sections, axis)
+        if not 0 < side <= MAX_SIDE:
+            problem = f"{key}={side} must be from 1 to {MAX_SIDE}."
+        elif side % step:
+            below = side - side % step
+            problem = (
+                f"{key}={side} must be a multiple of {step}, the factor by which this network "
+                f"shrinks its input. Use {f'{below} or ' if below else ''}{below + step}."
+            )
+        else:
+            continue
+        raise ViewfinderError(f"size: {problem}") if chosen else header.error(key, problem)
+    return size
+
+
+def _largest_stride(sections: list[Section], axis: int) -> int:
+    """How many input pixels lie under one cell of the coarsest layer, across (0) or down (1)."""
+    stride, seen = Fraction(1), list[Fraction]()
+    for index, section in enumerate(sections):
+        if section.kind in ("convolutional", "maxpool"):
+            stride *= strides(section)[1 - axis]
+        elif section.kind == "upsample":
+            stride /= section.integer("stride", 2)
+        elif section.kind == "route":
+            stride = seen[earlier_layers(section, "layers", index)[0]]
+        if max(stride.numerator, stride.denominator) > MAX_SIDE:
+            raise section.error("stride", f"strides multiply to over {MAX_SIDE}. Check this one.")
+        seen.append(stride)
+    return math.lcm(*(stride.numerator for stride in seen))

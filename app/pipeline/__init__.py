@@ -1,0 +1,1 @@
+"""Threads, the hand-over of frames, building and switching models, and timing."""

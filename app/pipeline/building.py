@@ -1,0 +1,114 @@
+"""Getting a model's network from the cache, or from a build process that can be cancelled."""
+
+import json
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import filelock
+
+from ..catalog.labels import class_ids, read_labels
+from ..catalog.model import Model
+from ..child import Child
+from ..errors import ViewfinderError
+from ..graph.description import Description
+from ..progress import Progress
+from ..runtime.contract import Target
+from .cache import Entry, Recipe, Stale
+
+# Our own search path, so that the child is this very installation and never the working folder.
+_WORKER = f"import sys; sys.path[:] = sys.argv[2:]; from {__package__}.worker import main; main()"
+
+
+class Built(NamedTuple):
+    folder: Path
+    description: Description
+    labels: tuple[str, ...]
+
+
+def build(
+    model: Model, target: Target, precision: str, progress: Progress, refused: str = ""
+) -> Built:
+    """`refused` is why the back end would not load the cached build, which forces a new one."""
+    recipe = Recipe(model.importer, model.fetch(progress), model.settings.size, precision)
+    progress(f"Loading {model.name}", None)
+    entry = Entry(recipe, target)
+    description = None
+    with suppress(Stale):
+        description = None if refused else entry.read()
+    if description is None:
+        with _locked(entry.lock, progress):
+            try:
+                if refused:
+                    raise Stale(refused)
+                description = entry.read()  # another process may have built it meanwhile
+            except Stale as reason:
+                logging.getLogger(__name__).warning("Rebuilding %s: %s.", model.name, reason)
+            description = description or _build_in_child(model, recipe, target, entry, progress)
+    return Built(entry.folder, description, _labels(model, description))
+
+
+def _labels(model: Model, description: Description) -> tuple[str, ...]:
+    labels = read_labels(model.labels, description.class_count)
+    class_ids(model.settings.classes or (), labels)
+    return labels
+
+
+@contextmanager
+def _locked(path: Path, progress: Progress) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path, timeout=0.1)
+    while not lock.is_locked:
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            progress("Waiting for another build to finish", None)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _build_in_child(
+    model: Model, recipe: Recipe, target: Target, entry: Entry, progress: Progress
+) -> Description:
+    activity, fraction, description = f"Reading {model.name}", None, None
+    with entry.scratch() as scratch:
+        job = {
+            **vars(recipe),
+            "backend": target.backend,
+            "folder": scratch,
+            "timings": entry.timings,
+        }
+        with Child(
+            [sys.executable, "-c", _WORKER, json.dumps(job, default=str), *sys.path]
+        ) as child:
+            for line in child.lines():
+                news = json.loads(line) if line else {}
+                if "error" in news:
+                    raise ViewfinderError(news["error"])
+                if "description" in news:
+                    description = Description.from_text(news["description"])
+                    _labels(model, description)  # a wrong list should not cost a whole build
+                    activity = _building(model.name, recipe.precision, target, entry)
+                fraction = news.get("fraction", fraction)
+                progress(activity, fraction)
+            if (status := child.wait()) or description is None:
+                cause = signal.strsignal(-status) if status < 0 else child.last_complaint()
+                raise ViewfinderError(
+                    f"The build of {model.name} stopped ({cause}). If memory is short, "
+                    "close other programs or choose a smaller size."
+                )
+        entry.commit(scratch, description)
+    return description
+
+
+def _building(name: str, precision: str, target: Target, entry: Entry) -> str:
+    if target.backend != "tensorrt":
+        return f"Optimising {name} for this CPU"
+    wait = "" if entry.timings.exists() else " (the first takes minutes)"
+    return f"Building the {precision.upper()} engine of {name}{wait}"

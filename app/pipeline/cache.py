@@ -1,0 +1,108 @@
+"""Built networks on disk: a folder for each recipe, and in it one for each target."""
+
+import hashlib
+import json
+import shutil
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..catalog.hashes import sha256
+from ..files import cache_folder, slug
+from ..geometry import Size
+from ..graph.description import Description
+from ..importers import FORMATS
+from ..runtime.contract import Target
+
+FORMAT = 1
+_MANIFEST = "manifest.json"
+
+
+class Stale(Exception):
+    """A build exists but cannot be used. The message is a clause that says why."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a graph. Files count by their content, never by name or time."""
+
+    importer: str
+    files: Mapping[str, Path]
+    size: Size | None
+    precision: str
+
+    def key(self) -> str:
+        hashes = {role: sha256(path) for role, path in self.files.items()}
+        parts = (
+            FORMAT,
+            self.importer,
+            FORMATS[self.importer].version,
+            hashes,
+            self.size,
+            self.precision,
+        )
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+class Entry:
+    def __init__(self, recipe: Recipe, target: Target) -> None:
+        self._target = target
+        name = "-".join(map(slug, target))
+        self.folder = cache_folder() / "engines" / recipe.key() / name
+        self.timings = cache_folder() / "timings" / f"{name}.bin"
+        # One build at a time for a target: they share its timings, and would disturb each other's.
+        self.lock = self.timings.with_suffix(".lock")
+
+    def read(self) -> Description | None:
+        """None if the recipe has never been built for this back end."""
+        if not self.folder.exists():
+            for other in self.folder.parent.glob(f"{self._target.backend}-*/{_MANIFEST}"):
+                self._check(other.parent)
+            return None
+        return self._check(self.folder)
+
+    def _check(self, folder: Path) -> Description:
+        try:
+            manifest = json.loads((folder / _MANIFEST).read_text())
+            if (target := Target(*manifest["target"])) != self._target:
+                raise Stale(f"the cached build is for {target}")
+            for name, (size, checksum) in manifest["files"].items():
+                if (found := (folder / name).stat().st_size) != size:
+                    raise Stale(f"the cached build has {found:,} bytes of its {size:,}")
+                if _checksum(folder / name) != checksum:
+                    raise Stale("the cached build is damaged")
+            return Description.from_text(manifest["description"])
+        except (OSError, ValueError, KeyError, TypeError):
+            raise Stale("the cached build is incomplete") from None
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty folder to build in. Hold the lock."""
+        folder = self.folder.with_name(f".part-{self.folder.name}")
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def commit(self, scratch: Path, description: Description) -> None:
+        manifest = {
+            "format": FORMAT,
+            "target": self._target,
+            "description": description.to_text(),
+            "files": {p.name: (p.stat().st_size, _checksum(p)) for p in scratch.iterdir()},
+        }
+        (scratch / _MANIFEST).write_text(json.dumps(manifest, indent=2))
+        shutil.rmtree(self.folder, ignore_errors=True)
+        scratch.rename(self.folder)
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 22):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum

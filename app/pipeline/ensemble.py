@@ -1,0 +1,110 @@
+"""Loaded models that run together on one upload of each frame."""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ..catalog.model import Model
+from ..errors import ViewfinderError
+from ..frame import Frame
+from ..progress import Progress, silent
+from ..runtime.contract import PRECISIONS, Backend, Lane, Unloadable
+from ..stages import STAGES
+from ..stages.contract import Blueprint, Memory, Stage
+from .building import build
+from .result import Result
+
+
+class History:
+    """What the stages remember of one source, which is kept apart from their shared engines."""
+
+    def __init__(self) -> None:
+        self._shot: int | None = None
+        self._memories: dict[str, Memory] = defaultdict(dict)
+
+    def at(self, frame: Frame) -> dict[str, Memory]:
+        if frame.shot != self._shot:
+            self._shot = frame.shot
+            self._memories.clear()
+        return self._memories
+
+
+def choose_precision(backend: Backend, wanted: str | None) -> str:
+    if wanted is not None and wanted not in PRECISIONS:
+        raise ViewfinderError(f"There is no precision {wanted!r}. Use {' or '.join(PRECISIONS)}.")
+    if wanted in backend.precisions:
+        return str(wanted)
+    if wanted:
+        logging.getLogger(__name__).warning("The CPU runs FP32; %s needs TensorRT.", wanted.upper())
+    return backend.precisions[0]
+
+
+class Ensemble:
+    """Any thread may load, use or close one. With no models it passes frames through."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        models: Sequence[Model] = (),
+        precision: str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.backend, self.precision = backend, choose_precision(backend, precision)
+        self.stages: list[Stage] = []
+        self._lanes: list[Lane] = []
+        self._busy = threading.Lock()
+        self._closed = False
+        try:
+            for model in models:
+                try:
+                    self._load(model, progress)
+                except Unloadable as reason:
+                    self._load(model, progress, refused=str(reason))
+        except BaseException:
+            self.close()
+            raise
+
+    def _load(self, model: Model, progress: Progress, refused: str = "") -> None:
+        built = build(model, self.backend.target, self.precision, progress, refused)
+        progress(f"Loading {model.name}", None)
+        self._lanes.append(self.backend.lane())
+        blueprint = Blueprint(model.name, self._lanes[-1], *built, model.settings)
+        self.stages.append(STAGES[model.stage](blueprint))
+
+    def process(self, frame: Frame, history: History) -> Result:
+        with self._busy:
+            if self._closed:
+                raise ViewfinderError("This pipeline is closed. Open a new one.")
+            if not self.stages:
+                return Result(frame, {}, {"decode": frame.read_seconds}, 0.0)
+            start = time.perf_counter()
+            image, memories = self.backend.upload(frame), history.at(frame)
+            for stage in self.stages:
+                stage.submit(image, memories[stage.name])
+            collected = [stage.collect() for stage in self.stages]
+            timings = {"decode": frame.read_seconds, **image.timings()}
+            for _, seconds in collected:
+                for step, spent in seconds.items():
+                    timings[step] = timings.get(step, 0.0) + spent
+            objects = {found.model: found for found, _ in collected}
+            return Result(frame, objects, timings, time.perf_counter() - start)
+
+    def interrupt(self) -> None:
+        """Make a slow `process` on another thread raise `Cancelled`. Only `close` may follow."""
+        for lane in self._lanes:
+            lane.interrupt()
+
+    def close(self) -> None:
+        with self._busy:
+            self._closed = True
+            self.stages = []
+            while self._lanes:
+                self._lanes.pop().close()
+
+    def __enter__(self) -> "Ensemble":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,107 @@
+"""The capture thread, and the hand-over of its frames."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..capture.source import Source
+from ..frame import Frame
+
+READ_AHEAD = 4  # frames of a file: enough to smooth over key frames
+_PATIENCE = 0.5  # seconds that closing waits for a read, which on a dead camera never returns
+
+
+class Feed:
+    """From a live source the newest frame wins. From a file every frame comes, in order.
+
+    The feed takes over the source, and closes it.
+    """
+
+    def __init__(self, source: Source, pin: Callable[[Frame], Frame], repeat: bool = False) -> None:
+        self.source = source
+        self.dropped = 0
+        self.watched = True  # frames that nobody wants, as in a pause, do not count as dropped
+        self._pin, self._repeat = pin, repeat
+        self._changed = threading.Condition()
+        self._frames: deque[Frame] = deque(maxlen=1 if source.live else READ_AHEAD)
+        self._seek: float | None = None
+        self._ended = self._closed = False
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._capture, name="capture", daemon=True)
+        self._thread.start()
+
+    def next(self) -> Frame | None:
+        """Waits for a frame. None at the end, and once closed."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._frames or self._ended or self._closed)
+            if self._closed:
+                return None
+            if self._frames:
+                self._changed.notify_all()
+                return self._frames.popleft()
+            if self._error:
+                raise self._error
+            return None
+
+    def seek(self, seconds: float) -> None:
+        with self._changed:
+            self._seek, self._ended = seconds, self._error is not None
+            self._frames.clear()
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._frames.clear()
+            self._changed.notify_all()
+        self._thread.join(_PATIENCE)
+
+    def _capture(self) -> None:
+        try:
+            while self._wait_for_room():
+                self._hand_over(self._read())
+        except Exception as error:
+            with self._changed:
+                self._error, self._ended = error, True
+                self._changed.notify_all()
+        finally:
+            self.source.close()
+
+    def _wait_for_room(self) -> bool:
+        def has_work() -> bool:
+            has_room = self.source.live or len(self._frames) < READ_AHEAD
+            return self._closed or (has_room and not self._ended)
+
+        with self._changed:
+            self._changed.wait_for(has_work)
+            seconds, self._seek = self._seek, None
+        if seconds is not None:
+            self.source.seek(seconds)
+        return not self._closed
+
+    def _read(self) -> Frame | None:
+        start = time.perf_counter()
+        frame = self.source.read()
+        if frame is None and self._repeat:
+            self.source.seek(0)
+            frame = self.source.read()
+        if frame is None:
+            return None
+        if self.source.live:
+            start = time.perf_counter()  # a camera's read is mostly waiting
+        frame = self._pin(frame)
+        now = time.perf_counter()
+        return replace(frame, arrival=now, read_seconds=now - start)
+
+    def _hand_over(self, frame: Frame | None) -> None:
+        with self._changed:
+            if self._seek is not None or self._closed:
+                return  # it was read before the seek was asked for
+            if frame is None:
+                self._ended = True
+            else:
+                self.dropped += self.source.live and self.watched and bool(self._frames)
+                self._frames.append(frame)
+            self._changed.notify_all()

@@ -1,0 +1,70 @@
+"""What became of one frame."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..errors import ViewfinderError
+from ..frame import Bytes, Frame
+from ..geometry import Affine
+from ..objects import Object, Objects
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Result:
+    """Iterate over it for every `Object` found, or take one model's arrays from `objects`."""
+
+    frame: Frame = field(repr=False)  # for the renderer; programs use `image`
+    objects: dict[str, Objects]  # by model
+    timings: dict[str, float]  # seconds a step, summed over the models
+    latency: float  # seconds from taking up the decoded frame to having `objects`
+
+    @property
+    def source(self) -> str:
+        return self.frame.source
+
+    @property
+    def number(self) -> int:
+        """From 0. A gap means that a live source's frames were dropped."""
+        return self.frame.number
+
+    @property
+    def time(self) -> float:
+        """Seconds since the source's first frame."""
+        return self.frame.time
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height of the upright frame."""
+        return self.frame.size
+
+    def __iter__(self) -> Iterator[Object]:
+        for objects in self.objects.values():
+            yield from objects
+
+    def __len__(self) -> int:
+        return sum(map(len, self.objects.values()))
+
+    def image(self, channels: str) -> Bytes:
+        """The upright frame as a new [height, width, 3] array, in "rgb" or "bgr" order."""
+        from ..runtime.cpu.warp import sample_rgb
+
+        if channels.lower() not in ("rgb", "bgr"):
+            raise ViewfinderError(f"channels is {channels!r}. Use 'rgb' or 'bgr'.")
+        rgb = sample_rgb(self.frame, Affine(), self.size)
+        return rgb if channels.lower() == "rgb" else np.ascontiguousarray(rgb[..., ::-1])
+
+    def to_json(self) -> dict[str, Any]:
+        """A line of `--results`."""
+        return {
+            "format": FORMAT,
+            "source": self.source,
+            "frame": self.number,
+            "time": round(self.time, 6),
+            "size": list(self.size),
+            "objects": [found.to_json() for found in self],
+        }

@@ -1,0 +1,49 @@
+"""The build process. Its job is its first argument, and it answers in JSON lines."""
+
+import json
+import os
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..errors import explain
+from ..importers import importer
+
+
+def main() -> None:
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # what native libraries print must not pass for an answer
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+    def tell(**news: object) -> None:
+        answers.write(json.dumps(news) + "\n")
+
+    try:
+        _build(json.loads(sys.argv[1]), tell)
+    except Exception as error:
+        tell(error=explain(error))
+    os._exit(0)  # tearing down a builder takes seconds, and gains nothing
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+def _build(job: dict[str, Any], tell: Callable[..., None]) -> None:
+    size, folder = job["size"] and tuple(job["size"]), Path(job["folder"])
+    imported = importer(job["importer"]).convert(lambda role: Path(job["files"][role]), size)
+    tell(description=imported.description.to_text())
+    if job["backend"] == "tensorrt":
+        from ..runtime.gpu.build import build as build_engine
+
+        def progress(activity: str, fraction: float | None) -> None:
+            tell(fraction=fraction)
+
+        build_engine(imported.model, job["precision"], folder, Path(job["timings"]), progress)
+    else:
+        from ..runtime.cpu.network import build
+
+        build(imported.model.SerializeToString(), folder)

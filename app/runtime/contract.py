@@ -1,0 +1,153 @@
+"""What a stage may ask of a back end. A stage is written once, against this file.
+
+A stage allocates everything when it is made, and joins steps into segments. For each frame it
+sets the steps' parameters, launches a segment and later waits for it. Parameters must not be set
+between those two, and setting them never allocates or recaptures anything.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import ViewfinderError
+from ..frame import Floats, Frame
+from ..geometry import Affine, Size
+
+BACKENDS = ("auto", "tensorrt", "onnxruntime")
+PRECISIONS = ("fp32", "fp16")
+
+# On overflow the best scores stay.
+MAX_CANDIDATES = 4096
+MAX_DETECTIONS = 500
+
+Tensor = Any
+"""FP32 values wherever the back end keeps them. A stage only hands them from step to step."""
+
+Seconds = dict[str, float]
+"""How long each named step took."""
+
+
+class Unavailable(ViewfinderError):
+    """A back end cannot work on this machine. The message is a clause, with no full stop."""
+
+
+class Unloadable(ViewfinderError):
+    """The back end refused a network that it had built before."""
+
+
+class Target(NamedTuple):
+    """All that a built network depends on besides its graph."""
+
+    backend: str
+    version: str
+    device: str
+    architecture: str
+
+    def __str__(self) -> str:
+        library = "TensorRT" if self.backend == "tensorrt" else "ONNX Runtime"
+        return f"{library} {self.version} on {self.device}"
+
+
+class Normalisation(NamedTuple):
+    """A tensor holds RGB in 0..255, times `scale`, plus `shift`. Off the frame it is `padding`."""
+
+    scale: float
+    shift: float
+    padding: float
+
+
+class Criteria(NamedTuple):
+    """Which boxes to keep. Suppression is by class, and a box may be kept for several."""
+
+    score: float  # keep what is above this
+    overlap: float  # suppress what overlaps a better box by more than this
+    diou_exponent: float | None = None  # None for plain IoU
+    classes: frozenset[int] | None = None  # None for all
+
+
+class Selected(NamedTuple):
+    """Arrays that the caller owns, best score first, with boxes clipped to the frame."""
+
+    boxes: Floats
+    scores: Floats
+    classes: NDArray[np.int32]
+    candidates: int  # how many passed the score threshold
+    invalid: int  # how many scores were NaN, as after an overflow in FP16
+
+
+class Image(Protocol):
+    """A frame where the back end's operations can read it, for as long as this is held."""
+
+    @property
+    def frame(self) -> Frame: ...
+
+    def timings(self) -> Seconds:
+        """Valid once a segment that read the image has been waited for."""
+
+
+class Step(Protocol):
+    def run(self) -> None:
+        """Do the work, or queue it. Only segments call this."""
+
+
+class Network(Step, Protocol):
+    tensors: dict[str, Tensor]  # inputs and outputs, by name
+
+
+class Warp(Step, Protocol):
+    """Colour conversion, bilinear sampling and normalisation into a [1, 3, h, w] tensor."""
+
+    def aim(self, image: Any, to_frame: Affine) -> None:
+        """`image` is this back end's; `to_frame` maps the tensor into the upright frame."""
+
+
+class Select(Step, Protocol):
+    """Thresholds and non-maximum suppression, over boxes [1, n, 4] and scores [1, n, c]."""
+
+    def aim(self, criteria: Criteria, to_frame: Affine, frame: Size) -> None:
+        """`to_frame` may scale and shift, but not rotate."""
+
+    def read(self) -> Selected: ...
+
+
+class Segment(Protocol):
+    """Steps with no host logic between them: on a GPU, one CUDA graph."""
+
+    def launch(self) -> None: ...
+
+    def wait(self) -> Seconds: ...
+
+
+class Lane(Protocol):
+    """One stage's queue of work, and the owner of all that it allocates. Any thread may use it."""
+
+    def network(self, folder: Path) -> Network:
+        """Load what the back end's `build` wrote."""
+
+    def warp(self, tensor: Tensor, normalisation: Normalisation) -> Warp: ...
+
+    def select(self, boxes: Tensor, scores: Tensor) -> Select: ...
+
+    def segment(self, steps: Mapping[str, Step]) -> Segment: ...
+
+    def interrupt(self) -> None:
+        """From another thread: make slow work raise `Cancelled`. Only `close` may follow."""
+
+    def close(self) -> None: ...
+
+
+class Backend(Protocol):
+    target: Target
+    reason: str  # why `auto` could not choose TensorRT, if so
+    precisions: tuple[str, ...]  # the default first
+
+    def pin(self, frame: Frame) -> Frame:
+        """The frame in the memory that uploads fastest. The capture thread calls this."""
+
+    def upload(self, frame: Frame) -> Image:
+        """Begin to copy a frame to where the operations run, once for all stages."""
+
+    def lane(self) -> Lane: ...

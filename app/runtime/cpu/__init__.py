@@ -1,0 +1,1 @@
+"""The reference back end: ONNX Runtime, with operations in NumPy and OpenCV."""

@@ -1,0 +1,94 @@
+"""The runtime contract on the CPU, where a segment has finished by the time it is launched."""
+
+import ctypes
+import platform
+import time
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import onnxruntime
+
+from ...frame import Floats, Frame
+from ..contract import Normalisation, Seconds, Step, Target
+from .network import CpuNetwork
+from .select import CpuSelect
+from .warp import CpuWarp
+
+
+class HostImage(NamedTuple):
+    frame: Frame
+
+    def timings(self) -> Seconds:
+        return {}
+
+
+class CpuSegment:
+    def __init__(self, steps: Mapping[str, Step]) -> None:
+        self._steps = steps
+        self._seconds: Seconds = {}
+
+    def launch(self) -> None:
+        self._seconds = {}
+        for name, step in self._steps.items():
+            start = time.perf_counter()
+            step.run()
+            self._seconds[name] = time.perf_counter() - start
+
+    def wait(self) -> Seconds:
+        return self._seconds
+
+
+class CpuLane:
+    def __init__(self) -> None:
+        self._options = onnxruntime.RunOptions()
+        self._options.log_severity_level = 4  # an interrupt is logged as an error
+        self._networks: list[CpuNetwork] = []
+
+    def network(self, folder: Path) -> CpuNetwork:
+        self._networks.append(CpuNetwork(folder, self._options))
+        return self._networks[-1]
+
+    def warp(self, tensor: Floats, normalisation: Normalisation) -> CpuWarp:
+        return CpuWarp(tensor, normalisation)
+
+    def select(self, boxes: Floats, scores: Floats) -> CpuSelect:
+        return CpuSelect(boxes, scores)
+
+    def segment(self, steps: Mapping[str, Step]) -> CpuSegment:
+        return CpuSegment(steps)
+
+    def interrupt(self) -> None:
+        self._options.terminate = True
+
+    def close(self) -> None:
+        while self._networks:
+            self._networks.pop().close()
+        # Each loader thread has a heap of its own, in which glibc would keep the freed weights.
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+class CpuBackend:
+    precisions: tuple[str, ...] = ("fp32",)
+
+    def __init__(self, reason: str = "") -> None:
+        self.reason = reason
+        self.target = Target("onnxruntime", onnxruntime.__version__, *describe_processor())
+
+    def pin(self, frame: Frame) -> Frame:
+        return frame
+
+    def upload(self, frame: Frame) -> HostImage:
+        return HostImage(frame)
+
+    def lane(self) -> CpuLane:
+        return CpuLane()
+
+
+def describe_processor() -> tuple[str, str]:
+    """Its name, and a digest of its instruction sets, for which weights get laid out."""
+    rows = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    facts = {key.strip(): value.strip() for key, _, value in rows}
+    features = zlib.crc32(facts.get("flags", facts.get("Features", "")).encode())
+    return facts.get("model name", "the CPU"), f"{platform.machine()}-{features:08x}"

@@ -1,0 +1,77 @@
+"""From an ONNX graph to a TensorRT engine. This runs in the build process."""
+
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from ...errors import ViewfinderError
+from ...files import replacing
+from ...graph.precision import full_precision_nodes, to_half
+from ...progress import Progress
+from .library import ENGINE_FILE, LOGGER, STRONGLY_TYPED, allow_half, new_config, new_network, trt
+
+
+def parse(model: onnx.ModelProto, precision: str) -> tuple[Any, Any, Any, Any]:
+    """A builder, network and configuration, and the parser, which owns the weights."""
+    builder = trt.Builder(LOGGER)
+    network, config = new_network(builder), new_config(builder)
+    if precision == "fp16" and STRONGLY_TYPED:
+        to_half(model)
+    parser = trt.OnnxParser(network, LOGGER)
+    if not parser.parse(model.SerializeToString()):
+        problems = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))
+        raise _failure("read the graph", problems)
+    if precision == "fp16" and not STRONGLY_TYPED:
+        allow_half(network, config, full_precision_nodes(model))
+    return builder, network, config, parser
+
+
+def build(
+    model: onnx.ModelProto, precision: str, folder: Path, timings: Path, progress: Progress
+) -> None:
+    """`timings` is the cache of tactic timings that all builds share."""
+    builder, network, config, _parser = parse(model, precision)
+    known = timings.read_bytes() if timings.exists() else b""
+    cache = config.create_timing_cache(known)
+    if cache is None or not config.set_timing_cache(cache, False):  # damaged, or another GPU's
+        cache = config.create_timing_cache(b"")
+        config.set_timing_cache(cache, False)
+    LOGGER.take_errors()
+    if hasattr(trt, "IProgressMonitor"):
+        config.progress_monitor = _monitor(progress)
+    engine = builder.build_serialized_network(network, config)
+    if engine is None:
+        raise _failure("build the engine", LOGGER.take_errors())
+    with replacing(timings) as scratch:
+        scratch.write_bytes(config.get_timing_cache().serialize())
+    (folder / ENGINE_FILE).write_bytes(engine)
+
+
+def _failure(action: str, reason: str) -> ViewfinderError:
+    return ViewfinderError(
+        f"TensorRT could not {action}: {reason}. Free some GPU memory if it is short, "
+        "try another --precision, or use --backend onnxruntime."
+    )
+
+
+def _monitor(progress: Progress) -> Any:
+    class Monitor(trt.IProgressMonitor):  # type: ignore[misc]
+        """Phases nest. The longest one that is open tells best how far the build has come."""
+
+        def __init__(self) -> None:
+            trt.IProgressMonitor.__init__(self)
+            self._steps: dict[str, int] = {}
+
+        def phase_start(self, name: str, parent: str | None, steps: int) -> None:
+            self._steps[name] = steps
+
+        def phase_finish(self, name: str) -> None:
+            self._steps.pop(name, None)
+
+        def step_complete(self, name: str, step: int) -> bool:
+            if 0 < self._steps.get(name, 0) == max(self._steps.values()):
+                progress(name, (step + 1) / self._steps[name])
+            return True
+
+    return Monitor()

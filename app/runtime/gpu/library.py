@@ -1,0 +1,71 @@
+"""Whichever TensorRT is installed, and all that differs from 8.5 to 11 and TensorRT-RTX."""
+
+import logging
+from collections import deque
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+IS_RTX = find_spec("tensorrt") is None and find_spec("tensorrt_rtx") is not None
+trt: Any = import_module("tensorrt_rtx" if IS_RTX else "tensorrt")
+
+ENGINE_FILE = "network.engine"
+VERSION = f"RTX {trt.__version__}" if IS_RTX else str(trt.__version__)
+_RELEASE = tuple(int(part) for part in trt.__version__.split(".")[:2])
+# From 10 on, the graph's own types decide precision. Before, the builder is told layer by layer.
+STRONGLY_TYPED = IS_RTX or _RELEASE >= (10, 0)
+
+if not IS_RTX and _RELEASE < (8, 5):
+    raise ImportError(f"TensorRT {VERSION} is older than 8.5")
+
+
+class Logger(trt.ILogger):  # type: ignore[misc]
+    """TensorRT tells of failure by a None and a log line, so the last errors are kept."""
+
+    def __init__(self) -> None:
+        trt.ILogger.__init__(self)
+        self._errors: deque[str] = deque(maxlen=3)
+
+    def log(self, severity: Any, message: str) -> None:
+        if int(severity) <= int(trt.ILogger.ERROR):
+            self._errors.append(message.strip())
+        elif severity == trt.ILogger.WARNING:
+            logging.getLogger(__name__).debug(message)
+
+    def take_errors(self) -> str:
+        errors = "; ".join(self._errors)
+        self._errors.clear()
+        return errors or "it gave no reason"
+
+
+LOGGER = Logger()  # TensorRT keeps the first logger that it is given, for the whole process
+
+
+def new_network(builder: Any) -> Any:
+    flags = trt.NetworkDefinitionCreationFlag
+    return builder.create_network(
+        1 << int(flags.STRONGLY_TYPED if STRONGLY_TYPED else flags.EXPLICIT_BATCH)
+    )
+
+
+def new_config(builder: Any) -> Any:
+    config = builder.create_builder_config()
+    if not IS_RTX:
+        config.clear_flag(trt.BuilderFlag.TF32)  # FP32 is the reference, so it must be FP32
+    if not STRONGLY_TYPED:
+        # As is the default from 10 on: cuBLAS and cuDNN cost a gigabyte of GPU memory.
+        libraries = trt.TacticSource.CUBLAS, trt.TacticSource.CUBLAS_LT, trt.TacticSource.CUDNN
+        unwanted = sum(1 << int(source) for source in libraries)
+        config.set_tactic_sources(config.get_tactic_sources() & ~unwanted)
+    return config
+
+
+def allow_half(network: Any, config: Any, full_precision: set[str]) -> None:
+    """FP16 for a network that is not strongly typed, except in the named layers."""
+    config.set_flag(trt.BuilderFlag.FP16)
+    config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
+    for index in range(network.num_layers):
+        layer = network.get_layer(index)
+        if layer.name in full_precision and layer.get_output(0).dtype == trt.float32:
+            layer.precision = trt.float32
+            layer.set_output_type(0, trt.float32)

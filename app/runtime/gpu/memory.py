@@ -1,0 +1,81 @@
+"""A stage's stream and memory, which are given back together."""
+
+import ctypes
+import math
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import numpy as np
+from cuda.bindings import driver as cu
+
+from ...frame import Bytes
+from .device import Device, check, new_event, new_stream
+
+PARAMETER_BYTES = 1 << 16
+_ALIGNMENT = 16
+
+
+class DeviceTensor(NamedTuple):
+    address: int
+    shape: tuple[int, ...]
+
+
+class Mirrored(NamedTuple):
+    """Bytes that the host reaches as `host`, and a kernel at `address`."""
+
+    host: Bytes
+    address: int
+
+
+def host_bytes(address: int, size: int) -> Bytes:
+    return np.frombuffer((ctypes.c_uint8 * size).from_address(address), np.uint8)
+
+
+class Workspace:
+    def __init__(self, device: Device) -> None:
+        device.enter()
+        self.device = device
+        self.cleanup = ExitStack()
+        self.stream = new_stream()
+        self.cleanup.callback(cu.cuStreamDestroy, self.stream)
+        self._parameters = Mirrored(self.mapped(PARAMETER_BYTES).host, self.zeros(PARAMETER_BYTES))
+        self._parameter_bytes = 0
+
+    def zeros(self, size: int) -> int:
+        address = check(cu.cuMemAlloc(size))
+        self.cleanup.callback(cu.cuMemFree, address)
+        check(cu.cuMemsetD8Async(address, 0, size, self.stream))
+        return int(address)
+
+    def tensor(self, shape: tuple[int, ...]) -> DeviceTensor:
+        return DeviceTensor(self.zeros(4 * math.prod(shape)), shape)
+
+    def mapped(self, size: int) -> Mirrored:
+        """Pinned host memory that a kernel writes directly, which saves a copy of results."""
+        address = check(cu.cuMemHostAlloc(size, cu.CU_MEMHOSTALLOC_DEVICEMAP))
+        self.cleanup.callback(cu.cuMemFreeHost, address)
+        ctypes.memset(address, 0, size)
+        on_device = check(cu.cuMemHostGetDevicePointer(address, 0))
+        return Mirrored(host_bytes(address, size), int(on_device))
+
+    def parameters(self, size: int) -> Mirrored:
+        """A part of the parameter block: what a CUDA graph would freeze if it were an argument."""
+        start = self._parameter_bytes
+        self._parameter_bytes += -(-size // _ALIGNMENT) * _ALIGNMENT
+        assert self._parameter_bytes <= PARAMETER_BYTES
+        host, address = self._parameters
+        return Mirrored(host[start : start + size], address + start)
+
+    def send_parameters(self) -> None:
+        host, address = self._parameters
+        check(cu.cuMemcpyHtoDAsync(address, host.ctypes.data, self._parameter_bytes, self.stream))
+
+    def event(self) -> Any:
+        event = new_event()
+        self.cleanup.callback(cu.cuEventDestroy, event)
+        return event
+
+    def close(self) -> None:
+        self.device.enter()
+        cu.cuStreamSynchronize(self.stream)
+        self.cleanup.close()

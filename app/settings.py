@@ -1,0 +1,72 @@
+"""The settings of a model, as cards, presets, `--set` and the Python API give them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .errors import ViewfinderError
+from .geometry import Size
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves the choice to the maker's file."""
+
+    score: float = 0.25
+    overlap: float = 0.45
+    classes: tuple[str, ...] | None = None
+    size: Size | None = None
+    letterbox: bool | None = None
+    nms: str | None = None
+
+    def updated(self, changes: Mapping[str, object], origin: str = "") -> "Settings":
+        """With `changes`, typed or as text. `origin` names their file in messages."""
+        prefix = f"{origin}: " if origin else ""
+        parsed = {}
+        for written, value in changes.items():
+            key = written.strip().lower()
+            if key not in _PARSERS:
+                raise ViewfinderError(
+                    f"{prefix}There is no setting {written!r}. Use one of: {', '.join(_PARSERS)}."
+                )
+            parse, wanted = _PARSERS[key]
+            try:
+                parsed[key] = parse(value)
+            except (KeyError, ValueError):
+                raise ViewfinderError(
+                    f"{prefix}{key} is {value!r}, but must be {wanted}."
+                ) from None
+        return replace(self, **parsed)
+
+
+def _fraction(value: object) -> float:
+    number = float(str(value))
+    if not 0 <= number <= 1:
+        raise ValueError
+    return number
+
+
+def _words(value: object, separator: str) -> list[str]:
+    parts = value if isinstance(value, list | tuple | set) else re.split(separator, str(value))
+    return [word for part in parts if (word := str(part).strip())]
+
+
+def _size(value: object) -> Size:
+    sides = [int(side) for side in _words(value, "[xX]")]
+    width, height = sides * 2 if len(sides) == 1 else sides
+    return width, height
+
+
+def _one_of(choices: Mapping[str, object]) -> Callable[[object], object]:
+    return lambda value: choices[str(value).strip().lower()]
+
+
+_PARSERS: dict[str, tuple[Callable[[object], Any], str]] = {
+    "score": (_fraction, "a number from 0 to 1"),
+    "overlap": (_fraction, "a number from 0 to 1"),
+    "classes": (lambda value: tuple(_words(value, ",")) or None, "labels, such as person,dog"),
+    "size": (_size, "width x height, such as 416x416"),
+    "letterbox": (_one_of({"true": True, "1": True, "false": False, "0": False}), "true or false"),
+    "nms": (_one_of({"iou": "iou", "diou": "diou"}), "iou or diou"),
+}

@@ -1,0 +1,1 @@
+"""The place for worked examples of extending the application."""
