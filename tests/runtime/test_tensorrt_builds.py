@@ -1,0 +1,82 @@
+"""What can be proved of the GPU path with no GPU: kernels compile, and graphs become engines."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support import darknet
+from tests.support.data import EXTRA
+from viewfinder.importers.darknet import outline
+
+# NVIDIA's tensorrt_rtx package is a loader over these same libraries, which it fetches from a
+# server of its own. The libraries, the bindings and the builds here are all real.
+LOADER = """
+import ctypes, importlib.util, pathlib
+home = pathlib.Path(importlib.util.find_spec("onnxruntime_ep_nv_tensorrt_rtx").origin).parent
+for library in "libtensorrt_rtx.so.*", "libtensorrt_onnxparser_rtx.so.*":
+    ctypes.CDLL(str(max(home.glob(library))), ctypes.RTLD_GLOBAL)
+from tensorrt_rtx_bindings import *
+from tensorrt_rtx_bindings import __version__
+"""
+BUILD = """
+import sys
+from pathlib import Path
+from viewfinder.importers.darknet import convert
+from viewfinder.runtime.gpu import build
+
+cfg, precision, folder = Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
+model = convert(lambda role: cfg.with_suffix("." + role), None).model
+build.build(model, precision, folder, folder / "timings", lambda *report: print(report))
+"""
+
+
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_87", "sm_90", "sm_120"])
+def test_kernels_compile(architecture):
+    pytest.importorskip("cuda.bindings")
+    from viewfinder.runtime.gpu.kernels import SOURCES, compile_kernels
+
+    for source in SOURCES:
+        assert compile_kernels(source, architecture).startswith(b"\x7fELF")
+
+
+@pytest.fixture
+def build_with_rtx(tmp_path):
+    if not find_spec("tensorrt_rtx_bindings") or find_spec("tensorrt"):
+        pytest.skip("needs TensorRT-RTX, which `make test` installs on x86-64 with no GPU")
+    (tmp_path / "tensorrt_rtx.py").write_text(LOADER)
+
+    def build(cfg, precision):
+        command = [sys.executable, "-c", BUILD, cfg, precision, tmp_path]
+        environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        size = (engine := tmp_path / "network.engine").stat().st_size
+        engine.unlink()
+        return size
+
+    return build
+
+
+def test_real_weights_build_in_both_precisions(build_with_rtx, tiny, tmp_path):
+    weights = tiny.with_suffix(".weights").stat().st_size
+    assert build_with_rtx(tiny, "fp32") > 0.95 * weights
+    (tmp_path / "timings").write_bytes(b"a damaged timing cache is ignored")
+    assert 0.45 * weights < build_with_rtx(tiny, "fp16") < 0.7 * weights
+
+
+@pytest.mark.parametrize(
+    "path", [*sorted(EXTRA.glob("*/*.cfg"))] or [None], ids=lambda p: p and p.stem
+)
+def test_every_cfg_builds(build_with_rtx, extra_data, path: Path, tmp_path):
+    cfg = tmp_path / path.name
+    cfg.write_text(path.read_text())
+    count = sum(layer.parameters for layer in outline(lambda role: cfg, None).layers)
+    values = np.random.default_rng(0).random(count, np.float32) / 100
+    cfg.with_suffix(".weights").write_bytes(darknet.HEADER + values.tobytes())
+    assert build_with_rtx(cfg, "fp16") > count
+    cfg.with_suffix(".weights").unlink()

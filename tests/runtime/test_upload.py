@@ -1,0 +1,27 @@
+import numpy as np
+
+from tests.support import media
+
+
+def test_a_pinned_block_is_reused_only_when_every_holder_is_done(gpu):
+    first, second = (media.noise_frame("nv12", (640, 480), seed) for seed in (1, 2))
+    pinned = gpu.pin(first)
+    address, view, image = pinned.block.ctypes.data, pinned.planes[1][5:], gpu.upload(pinned)
+    del pinned
+    assert gpu.pin(second).block.ctypes.data != address
+    del image
+    assert gpu.pin(second).block.ctypes.data != address
+    assert np.array_equal(view, first.planes[1][5:])
+    del view
+    assert gpu.pin(second).block.ctypes.data == address
+
+
+def test_frames_beyond_the_pinned_limit_still_work(gpu, monkeypatch):
+    from viewfinder.runtime.gpu import upload
+
+    monkeypatch.setattr(upload, "MAX_PINNED_BYTES", 2 << 20)
+    pool = upload.PinnedPool()
+    blocks = [pool.take(1000) for _ in range(3)]
+    assert [block is None for block in blocks] == [False, False, True]
+    del blocks
+    assert pool.take(2 << 20).size == 2 << 20

@@ -1,0 +1,66 @@
+import itertools
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.support import media
+from viewfinder.capture import open_source
+from viewfinder.frame import LAYOUTS, RGB_LAYOUTS, Colour, Frame
+from viewfinder.geometry import Affine, tensor_to_frame
+from viewfinder.runtime.contract import Normalisation
+
+LEVELS = Normalisation(1, 0, 127.5)
+
+
+@pytest.mark.parametrize("size", [(96, 64), (416, 416)])
+def test_stretching_is_opencvs_resize(bench, size):
+    frame = media.noise_frame("bgr24", (321, 241))
+    expected = cv2.resize(frame.planes[0].reshape(241, 321, 3), size)[..., ::-1]
+    warp = bench.warper(size, Normalisation(2 / 255, -1, 0))
+    tensor = warp(frame, tensor_to_frame(size, frame.size, False))
+    np.testing.assert_allclose((tensor + 1) * 255 / 2, expected, atol=2.01)
+
+
+def test_a_letterbox_has_bars_of_the_padding(bench):
+    frame = Frame.from_image(np.full((360, 1280, 3), 200, np.uint8), "rgb")
+    tensor = bench.warper((64, 64), LEVELS)(frame, tensor_to_frame((64, 64), frame.size, True))
+    assert (tensor == np.repeat([127.5, 200, 127.5], [23, 18, 23])[:, None, None]).all()
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_a_rotated_frame_stands_up(bench, rotation):
+    frame = media.noise_frame("rgb24", (33, 21), rotation=rotation)
+    upright = np.rot90(frame.planes[0].reshape(21, 33, 3), -rotation // 90)
+    assert (bench.warper(frame.size, LEVELS)(frame, Affine()) == upright).all()
+
+
+@pytest.mark.parametrize("layout", ["yuv420p", "yuv444p", "yuv420p10le"])
+@pytest.mark.parametrize("matrix", ["bt601", "bt709"])
+@pytest.mark.parametrize("full_range", [False, True])
+def test_colours_survive_any_encoding(bench, tmp_path, layout, matrix, full_range):
+    colours = np.array([[200, 30, 40], [20, 180, 60], [30, 50, 220], [8, 8, 8], [250, 250, 250]])
+    picture = np.tile(colours.repeat(16, axis=0), (16, 1, 1)).astype(np.uint8)
+    options = {"layout": layout, "matrix": matrix, "full_range": full_range}
+    frame = open_source(str(media.write_video(tmp_path / "bars.mkv", [picture], **options))).read()
+    tensor = bench.warper(frame.size, LEVELS)(frame, Affine())
+    np.testing.assert_allclose(tensor[8, 8::16], colours, atol=4)
+
+
+def test_the_kernel_matches_its_reference_with_one_captured_graph(benches):
+    size = 97, 65
+    kernel, reference = (bench.warper(size, LEVELS) for bench in benches)
+    colours = itertools.cycle(itertools.product(["bt601", "bt709", "bt2020"], [False, True]))
+    turned = Affine(math.cos(0.4), -math.sin(0.4), 20.3, math.sin(0.4), math.cos(0.4), -9.1)
+    sizes = [(1920, 1080), (321, 241), (2, 2), (1, 1)]
+    for layout, stored, rotation in itertools.product(LAYOUTS, sizes, [0, 90]):
+        frame = media.noise_frame(layout, stored, rotation=rotation)
+        if layout not in RGB_LAYOUTS.values():
+            frame = replace(frame, colour=Colour(*next(colours)))
+        for to_frame in turned, *(tensor_to_frame(size, frame.size, box) for box in (False, True)):
+            difference = np.abs(kernel(frame, to_frame) - reference(frame, to_frame))
+            # OpenCV places samples to 1/32 of a pixel, and the colour matrix doubles the effect.
+            assert difference.max() <= 8, (layout, stored, rotation, to_frame)
+            assert difference.mean() < 0.5, (layout, stored, rotation, to_frame)

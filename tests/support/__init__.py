@@ -1,0 +1,1 @@
+"""Independent references and made-up inputs, for the tests and the benchmarks."""

@@ -1,0 +1,84 @@
+"""Writing and reading videos, and making frames, without the product's own code for it."""
+
+import time
+from fractions import Fraction
+from itertools import islice
+
+import av
+import numpy as np
+
+from viewfinder.capture.source import Source
+from viewfinder.frame import Frame, plane_shapes
+
+_FFMPEG_SPACES = {"bt601": ("ITU601", 6), "bt709": ("ITU709", 1)}
+
+
+def write_video(
+    path, pictures, rate=30, times=None, layout="yuv420p", matrix="bt601", full_range=False
+):
+    """Lossless, from RGB pictures. `times` are milliseconds."""
+    space, tag = _FFMPEG_SPACES[matrix]
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("ffv1" if path.suffix == ".mkv" else "libx264", rate=rate)
+        stream.options = {"qp": "0", "g": "10"} if path.suffix != ".mkv" else {}
+        codec = stream.codec_context
+        codec.height, codec.width = pictures[0].shape[:2]
+        codec.pix_fmt, codec.colorspace, codec.color_range = layout, tag, 1 + full_range
+        codec.time_base = Fraction(1, 1000) if times else 1 / Fraction(rate)
+        for number, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(picture, "rgb24").reformat(
+                format=layout,
+                dst_colorspace=space,
+                src_color_range=2,
+                dst_color_range=1 + full_range,
+            )
+            frame.pts, frame.time_base = times[number] if times else number, codec.time_base
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def read_video(path, layout="rgb24", step=1):
+    """Each frame's time and pixels."""
+    with av.open(str(path)) as container:
+        frames = islice(container.decode(video=0), 0, None, step)
+        return [(frame.time, frame.to_ndarray(format=layout)) for frame in frames]
+
+
+def noise_frame(layout, size, seed=0, **fields):
+    """Smooth noise, with rows further apart than they are long."""
+    random = np.random.default_rng(seed)
+    planes = []
+    for rows, width in plane_shapes(layout, size):
+        waves = np.sin(np.arange(rows)[:, None] / 5 + random.random()) * np.cos(
+            np.arange(width + 7) / 13
+        )
+        planes.append(
+            (128 + 90 * waves + random.integers(-20, 20, waves.shape)).astype("u1")[:, :width]
+        )
+    return Frame(tuple(planes), layout, size, **fields)
+
+
+class PacedSource(Source):
+    """Gives a picture again and again, taking `seconds` each time, as a camera or a slow file."""
+
+    name = "paced"
+
+    def __init__(self, picture, seconds, live, count=None):
+        self.live, self.count, self.rate = live, count, 1 / seconds
+        self.given, self.closed = 0, False
+        self._frame = Frame.from_image(picture, "rgb")
+
+    def read(self):
+        if self.given == self.count:
+            return None
+        time.sleep(1 / self.rate)
+        frame, number = self._frame, self.given
+        self.given += 1
+        return Frame(frame.planes, frame.layout, frame.size, number=number, time=number / self.rate)
+
+    def seek(self, seconds):
+        self.given = int(seconds * self.rate)
+
+    def close(self):
+        self.closed = True
