@@ -1,5 +1,8 @@
 """The errors that users see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ViewfinderError(Exception):
     """Bad input or set-up. The message names the thing, the cause and the remedy."""
@@ -16,3 +19,16 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def naming(target: object) -> Iterator[None]:
+    """A failed write, as to a full disk, does not know its file's name. This gives it one."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ViewfinderError(
+            f"Cannot write {target}: {error.strerror or error}. Make room, or choose another place."
+        ) from None

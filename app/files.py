@@ -55,3 +55,8 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def printable(text: str) -> str:
+    """With control characters and undecodable bytes spelt out, so that they cannot act."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -18,7 +18,7 @@ class Pictures(Source):
     rate = 1.0
 
     def __init__(self, name: str, paths: Sequence[Path]) -> None:
-        self.name, self._paths = name, paths
+        self.name, self.files = name, paths
         self.count = len(paths)
         self.duration = float(len(paths)) if len(paths) > 1 else None
         self._next = self._shot = 0
@@ -36,18 +36,18 @@ class Pictures(Source):
         return cls(str(folder), paths)
 
     def read(self) -> Frame | None:
-        while self._next < len(self._paths):
+        while self._next < len(self.files):
             number, self._next = self._next, self._next + 1
             try:
                 return self._decode(number)
             except ViewfinderError as error:
-                if not self._shot and self._next == len(self._paths):  # none could be read
+                if not self._shot and self._next == len(self.files):  # none could be read
                     raise
                 logging.getLogger(__name__).warning("%s It is left out.", error)
         return None
 
     def _decode(self, number: int) -> Frame:
-        path = self._paths[number]
+        path = self.files[number]
         container, stream = open_file(path)
         try:
             with container:
@@ -59,4 +59,4 @@ class Pictures(Source):
         return frame
 
     def seek(self, seconds: float) -> None:
-        self._next = min(max(int(seconds), 0), len(self._paths) - 1)
+        self._next = min(max(int(seconds), 0), len(self.files) - 1)

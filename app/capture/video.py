@@ -13,7 +13,7 @@ from .source import Source
 
 class Video(Source):
     def __init__(self, path: Path) -> None:
-        self.name, self._path = str(path), path
+        self.name, self._path, self.files = str(path), path, [path]
         self._open()
         self.rate = float(self._stream.average_rate or self._stream.guessed_rate or 25)
         if self._container.duration:

@@ -30,6 +30,7 @@ def read_card(card: Table) -> Model:
         stage=card.choice("stage", STAGES, "detector"),
         labels=find_labels(labels, card.path.parent) if labels else None,
         settings=Settings().updated(card.table("settings", {}).rest, str(card.path)),
+        cards=(card.path,),
     )
     listed.finish(" and ".join(roles))
     card.finish("format, summary, importer, stage, labels, files or settings")

@@ -18,6 +18,7 @@ class Model:
     stage: str = "detector"
     labels: Path | None = None  # None numbers the classes
     settings: Settings = field(default_factory=Settings)
+    cards: tuple[Path, ...] = ()  # the card and preset that it came from
 
     def file(self, role: str, progress: Progress = silent) -> Path:
         return obtain(self.files[role], progress)

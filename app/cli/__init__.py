@@ -1,0 +1,52 @@
+"""The command line: arguments in, parts wired together, errors out as messages."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..errors import ViewfinderError, explain
+from .arguments import parse
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def execute(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and give its exit status."""
+    options = parse(arguments)
+    from .console import logging_to_console, say
+
+    try:
+        with logging_to_console():
+            module, _, function = options.command.partition(".")
+            getattr(import_module(f".{module}", __name__), function)(options)
+            sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ViewfinderError, OSError) as error:
+        say(f"error: {explain(error)}", "red")
+        return BAD_INPUT
+    return 0
+
+
+def main() -> int:
+    def interrupt(number: int, frame: object) -> None:
+        interrupted.set()
+        signal.signal(number, signal.SIG_DFL)  # a second one does not wait for files to be closed
+        raise KeyboardInterrupt
+
+    interrupted = threading.Event()
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
+    try:
+        status = execute()
+    except (KeyboardInterrupt, Exception):
+        if not interrupted.is_set():  # native modules turn an interrupt into errors of their own
+            raise
+    if interrupted.is_set():
+        status = INTERRUPTED
+    if interrupted.is_set() or threading.active_count() > 1:
+        os._exit(status)  # a thread stuck in a driver or on a pipe must not hold up the exit
+    return status

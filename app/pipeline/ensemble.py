@@ -5,6 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 from ..catalog.model import Model
 from ..errors import ViewfinderError
@@ -53,6 +54,7 @@ class Ensemble:
     ) -> None:
         self.backend, self.precision = backend, choose_precision(backend, precision)
         self.stages: list[Stage] = []
+        self.folders: list[Path] = []  # of each stage's build
         self._lanes: list[Lane] = []
         self._busy = threading.Lock()
         self._closed = False
@@ -72,6 +74,7 @@ class Ensemble:
         self._lanes.append(self.backend.lane())
         blueprint = Blueprint(model.name, self._lanes[-1], *built, model.settings)
         self.stages.append(STAGES[model.stage](blueprint))
+        self.folders.append(built.folder)
 
     def process(self, frame: Frame, history: History) -> Result:
         with self._busy:

@@ -18,6 +18,7 @@ class Attempt:
     started: float = field(default_factory=time.monotonic)
     cancelled: bool = False
     finished: bool = False
+    failure: str | None = None  # why the old models were left running
 
     def report(self, activity: str, fraction: float | None) -> None:
         if self.cancelled:
@@ -30,23 +31,22 @@ class Switcher:
 
     def __init__(self, run: Run, running: Choice | None = None) -> None:
         self.running = running
-        self.failure: str | None = None  # why the last attempt left the old models running
         self._run = run
-        self._last: Attempt | None = None
+        self.last: Attempt | None = None
         self._lock = threading.Lock()
         self._threads: list[threading.Thread] = []
 
     @property
     def attempt(self) -> Attempt | None:
         """The one under way."""
-        last = self._last
+        last = self.last
         return None if last is None or last.cancelled or last.finished else last
 
     def switch(self, choice: Choice) -> None:
         """Returns at once. An attempt that is under way is cancelled."""
         self.cancel()
-        self._last, self.failure = Attempt(choice), None
-        thread = threading.Thread(target=self._load, args=[self._last], name="loader", daemon=True)
+        self.last = Attempt(choice)
+        thread = threading.Thread(target=self._load, args=[self.last], name="loader", daemon=True)
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         thread.start()
 
@@ -72,6 +72,6 @@ class Switcher:
             spare.close()
         except Exception as error:
             if not attempt.cancelled:
-                self.failure = explain(error)
+                attempt.failure = explain(error)
         finally:
             attempt.finished = True

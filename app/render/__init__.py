@@ -1,0 +1,1 @@
+"""Drawing a frame with its result, in OpenGL ES 3.0."""

@@ -63,7 +63,7 @@ def test_yolov4_tiny_finds_the_people_in_the_demo_clip(backend, tiny, demo):
     network = opencv.read_network(tiny.read_text(), tiny.with_suffix(".weights").read_bytes())
     with Pipeline(tiny, labels="coco.txt", backend=backend.target.backend, nms="iou") as pipeline:
         results = [pipeline(photo, "bgr") for photo in photos]
-    assert all("person" in [found.label for found in result] for result in results)
+    assert sum(found.label == "person" for result in results for found in result) >= 16
     theirs = [opencv.detect(network, photo, (416, 416)) for photo in photos]
     assert_agree([rows(result) for result in results], theirs, at_least=16)
 

@@ -1,0 +1,125 @@
+"""Commands and flags. This module loads nothing heavy, so that `--help` answers at once."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+_MODEL = "a name from `viewfinder models`, a card or preset (.toml), or a Darknet .cfg"
+_FILE = "a video, a picture, a folder of pictures, or demo"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}. See {self.prog} --help.\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"viewfinder {version('viewfinder')}")
+        parser.exit()
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def parse_count(text: str) -> int:
+        if not (text.strip().isdecimal() and int(text) >= least):
+            raise argparse.ArgumentTypeError(f"{text!r} must be a whole number, {least} or more")
+        return int(text)
+
+    return parse_count
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} must be KEY=VALUE, such as size=416x416")
+    return key.strip().lower(), value
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _add_model_options(command: argparse.ArgumentParser, several: bool = False) -> None:
+    add = command.add_argument_group("model").add_argument
+    if several:
+        text = f"{_MODEL}; repeat to run several (default: yolov4-tiny)"
+        add("-m", "--model", dest="models", metavar="MODEL", action="append", help=text)
+    else:
+        command.add_argument("models", metavar="MODEL", nargs=1, help=_MODEL)
+    backends, text = ("auto", "tensorrt", "onnxruntime"), "only auto, the default, may fall back"
+    add("--backend", choices=backends, default="auto", type=str.lower, help=text)
+    text = "default: fp16 on TensorRT, fp32 on the CPU"
+    add("--precision", choices=("fp32", "fp16"), type=str.lower, help=text)
+    add("--weights", metavar="FILE", type=_path, help="use these weights in place of the model's")
+    add(
+        "--labels", metavar="FILE", type=_path, help="class names, one a line; coco.txt is built in"
+    )
+    add("--score", metavar="S", help="keep objects that score above this (default: 0.25)")
+    text = "a setting: score, overlap, classes, size, letterbox or nms"
+    add("--set", metavar="KEY=VALUE", type=_setting, action="append", default=[], help=text)
+
+
+def _add_run_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    text = f"a camera (0, /dev/video0), {_FILE} (default: the first camera, else demo)"
+    add("source", metavar="SOURCE", nargs="?", help=text)
+    add("--frames", metavar="N", type=_at_least(1), help="stop after this many frames")
+    add("--headless", action="store_true", help="open no window, and run files at full speed")
+    add("--results", metavar="FILE", type=_path, help="write JSON Lines; - is standard output")
+    add("--record", metavar="FILE", type=_path, help="write annotated video (.mp4, .mkv, .mov)")
+    add("--screenshot", metavar="FILE", type=_path, help="save the last frame (.png, .jpg)")
+    _add_model_options(command, several=True)
+
+
+def _add_bench_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("source", metavar="SOURCE", help=_FILE)
+    text = "measure this many frames, repeating the source (default: one pass)"
+    add("--frames", metavar="N", type=_at_least(1), help=text)
+    text = "frames to run before the clock starts (default: 10)"
+    add("--warmup", metavar="N", type=_at_least(0), default=10, help=text)
+    add("--preload", action="store_true", help="decode beforehand, to leave the decoder out")
+    add("--render", action="store_true", help="also draw each frame, off screen")
+    add("--json", metavar="FILE", type=_path, help="write the report as JSON; - is standard output")
+    _add_model_options(command, several=True)
+
+
+def _add_convert_options(command: argparse.ArgumentParser) -> None:
+    _add_model_options(command)
+    command.add_argument("-o", "--output", metavar="FILE.onnx", type=_path, required=True)
+
+
+# Each is carried out by the function of its name in the module given.
+_COMMANDS: dict[str, tuple[str, str, Callable[[argparse.ArgumentParser], None] | None]] = {
+    "run": ("run", "run models on a camera, a video or pictures", _add_run_options),
+    "bench": ("bench", "measure the whole pipeline on a file", _add_bench_options),
+    "models": ("models", "list the built-in models and presets", None),
+    "fetch": ("models", "download a model's files", _add_model_options),
+    "inspect": ("models", "show a model's input, outputs and layers", _add_model_options),
+    "convert": ("models", "write a model as plain ONNX", _add_convert_options),
+    "build": ("models", "build a model's engine ahead of time", _add_model_options),
+}
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    # With no abbreviations, a later flag cannot break a script.
+    parser = _Parser(
+        prog="viewfinder",
+        description="Real-time camera vision on TensorRT, straight from the maker's model file.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, (module, text, add_options) in _COMMANDS.items():
+        described = f"{text[0].upper()}{text[1:]}."
+        command = commands.add_parser(name, help=text, description=described, allow_abbrev=False)
+        command.set_defaults(command=f"{module}.{name}")
+        if add_options:
+            add_options(command)
+    options = parser.parse_args(arguments)
+    if "command" not in options:
+        parser.exit(2, parser.format_help())
+    return options

@@ -1,0 +1,83 @@
+"""`viewfinder bench`."""
+
+import json
+import sys
+from argparse import Namespace
+from contextlib import ExitStack, closing
+from typing import Any
+
+from ..errors import ViewfinderError
+from ..files import printable, replacing
+from ..measure.bench import bench as measure
+from ..pipeline.ensemble import Ensemble
+from ..pipeline.sources import open_named
+from .console import progress_bar
+from .options import STANDARD_OUTPUT, Outputs, backend_of, choice_of, files_of
+
+
+def bench(options: Namespace) -> None:
+    choice = choice_of(options)
+    models = choice.models()
+    with ExitStack() as stack:
+        progress = stack.enter_context(progress_bar())
+        source = open_named(options.source, progress)
+        if source.live:
+            raise ViewfinderError(
+                f"{source.name} is a camera, which sets its own pace. Name a file."
+            )
+        Outputs([*source.files, *files_of(models)]).claim("--json", options.json)
+        canvas = None
+        if options.render:
+            from ..render.canvas import Canvas
+
+            canvas = stack.enter_context(closing(Canvas()))
+        ensemble = stack.enter_context(
+            Ensemble(backend_of(options), models, choice.precision, progress)
+        )
+        draw = canvas.draw if canvas else None
+        report = measure(
+            source, ensemble, options.frames, options.warmup, options.preload, draw, progress
+        )
+        report["hardware"]["renderer"] = canvas and canvas.description
+
+    to_stdout = options.json == STANDARD_OUTPUT
+    for name, text in _rows(report):
+        print(f"{name:<12} {printable(text)}", file=sys.stderr if to_stdout else sys.stdout)
+    if to_stdout:
+        print(json.dumps(report, indent=2))
+    elif options.json:
+        with replacing(options.json) as scratch:
+            scratch.write_text(json.dumps(report, indent=2) + "\n")
+
+
+def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
+    def milliseconds(value: float) -> str:
+        return f"{value:.{3 if value < 10 else 1}f}"
+
+    hardware, (width, height) = report["hardware"], report["size"]
+    preloaded = f", {count} frames preloaded" if (count := report["preloaded_frames"]) else ""
+    latency = ", ".join(f"{name} {milliseconds(ms)}" for name, ms in report["latency_ms"].items())
+    steps = [
+        (
+            "Steps" * (not index),
+            f"{step:<12}{milliseconds(ms):>8} ms" + "  (alongside)" * (step == "decode"),
+        )
+        for index, (step, ms) in enumerate(report["stages_ms"].items())
+    ]
+    memory = (f"{mb:,.0f} MB {where}" for where, mb in report["peak_memory_mb"].items() if mb)
+    parts = hardware["gpu"], f"{hardware['cpu']} ({hardware['cores']} cores)", hardware["renderer"]
+    return [
+        ("Model", f"{' + '.join(report['models'])}, {report['backend']}, {report['precision']}"),
+        ("Source", f"{report['source']}, {width} x {height}{preloaded}"),
+        (
+            "Frame rate",
+            f"{report['fps']:.1f} fps: {report['frames']:,} frames in {report['seconds']:.2f} s of wall time",
+        ),
+        ("Warm-up", f"{report['warmup_frames']} frames, left out"),
+        ("Latency, ms", f"{latency} (decoded frame to objects)"),
+        *steps,
+        ("Objects", f"{report['objects'] / report['frames']:.1f} a frame"),
+        ("Peak memory", ", ".join(memory)),
+        ("Hardware", ", ".join(filter(None, parts))),
+        ("Versions", ", ".join(f"{name} {number}" for name, number in report["versions"].items())),
+    ]

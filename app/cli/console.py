@@ -1,0 +1,68 @@
+"""Messages and progress, on standard error. Text is never read as markup."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rich.progress
+from rich.console import Console
+
+from ..files import printable
+from ..progress import Progress
+
+_console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(message: str, style: str | None = None) -> None:
+    _console.print(printable(message), style=style)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"warning: {record.getMessage()}", "yellow")
+
+
+@contextmanager
+def logging_to_console() -> Iterator[None]:
+    logger, handler = logging.getLogger("viewfinder"), _Handler(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextmanager
+def progress_bar(visible: bool = True) -> Iterator[Progress]:
+    """A bar on a terminal. In a log, one line for each activity."""
+    bar = rich.progress.Progress(
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.TaskProgressColumn(),
+        rich.progress.TimeElapsedColumn(),
+        console=_console,
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+    )
+    seen: list[str] = []
+
+    def report(activity: str, fraction: float | None) -> None:
+        if not _console.is_terminal:
+            if activity not in seen:
+                say(f"{activity}...")
+                seen.append(activity)
+            return
+        if seen != [activity]:
+            seen[:] = [activity]
+            for task in bar.task_ids:
+                bar.remove_task(task)
+            bar.add_task(printable(activity), total=None)
+        if fraction is not None:
+            bar.update(bar.task_ids[0], total=1, completed=min(fraction, 0.999))
+
+    if visible and _console.is_terminal:
+        with bar:
+            yield report
+    else:
+        yield report

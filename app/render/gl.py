@@ -1,0 +1,128 @@
+"""OpenGL ES through EGL, and the few objects that every drawing needs.
+
+GL objects are not deleted one by one: they go with their context.
+"""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from ..errors import ViewfinderError
+from ..frame import Bytes, Floats
+
+INSTALL_GL = "On Debian or Ubuntu: sudo apt install libegl1 libgles2 libgl1-mesa-dri"
+
+try:
+    for _library in "libEGL.so.1", "libGLESv2.so.2":
+        ctypes.CDLL(_library)
+except OSError:
+    raise ViewfinderError(f"Drawing needs {_library}, which is missing. {INSTALL_GL}") from None
+
+os.environ["PYOPENGL_PLATFORM"] = "egl"  # PyOpenGL reads this as it is imported
+os.environ.setdefault("EGL_LOG_LEVEL", "fatal")  # Mesa warns of each driver that it passes over
+
+from OpenGL import EGL, GLES3  # noqa: E402
+
+egl: Any = EGL
+gl: Any = GLES3
+
+_FORMATS = {
+    1: (gl.GL_R8, gl.GL_RED),
+    2: (gl.GL_RG8, gl.GL_RG),
+    3: (gl.GL_RGB8, gl.GL_RGB),
+    4: (gl.GL_RGBA8, gl.GL_RGBA),
+}
+
+
+class Program:
+    """NAME.vert with NAME.frag, from the shaders folder."""
+
+    def __init__(self, name: str) -> None:
+        self._id = program = gl.glCreateProgram()
+        for kind, suffix in (gl.GL_VERTEX_SHADER, "vert"), (gl.GL_FRAGMENT_SHADER, "frag"):
+            shader = gl.glCreateShader(kind)
+            gl.glShaderSource(
+                shader, (files("viewfinder.shaders") / f"{name}.{suffix}").read_text()
+            )
+            gl.glCompileShader(shader)
+            if not gl.glGetShaderiv(shader, gl.GL_COMPILE_STATUS):
+                raise _refused(f"{name}.{suffix}", gl.glGetShaderInfoLog(shader))
+            gl.glAttachShader(program, shader)
+        gl.glLinkProgram(program)
+        if not gl.glGetProgramiv(program, gl.GL_LINK_STATUS):
+            raise _refused(name, gl.glGetProgramInfoLog(program))
+        self.uniform = cache(lambda uniform: gl.glGetUniformLocation(program, uniform))
+
+    def use(self) -> None:
+        gl.glUseProgram(self._id)
+
+
+def _refused(shader: str, log: bytes) -> ViewfinderError:
+    problem = log.decode(errors="replace").strip()
+    return ViewfinderError(f"The graphics driver refused the shader {shader}: {problem}")
+
+
+class Texture:
+    def __init__(self) -> None:
+        self.id = int(gl.glGenTextures(1))
+        self._shape: tuple[int, ...] = ()
+        self.bind()
+        for axis in gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T:
+            gl.glTexParameteri(gl.GL_TEXTURE_2D, axis, gl.GL_CLAMP_TO_EDGE)
+        gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_LINEAR)
+
+    def bind(self, unit: int = 0) -> None:
+        gl.glActiveTexture(gl.GL_TEXTURE0 + unit)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, self.id)
+
+    def load(self, texels: Bytes, mipmaps: bool = False) -> None:
+        """Replace the whole texture with a [height, width, components] array."""
+        self.bind()
+        if texels.shape != self._shape:
+            self._shape = height, width, components = texels.shape
+            stored, given = _FORMATS[components]
+            gl.glTexImage2D(
+                gl.GL_TEXTURE_2D, 0, stored, width, height, 0, given, gl.GL_UNSIGNED_BYTE, None
+            )
+        self.paste(texels, 0, 0)
+        if mipmaps:
+            gl.glGenerateMipmap(gl.GL_TEXTURE_2D)
+        shrink = gl.GL_LINEAR_MIPMAP_LINEAR if mipmaps else gl.GL_LINEAR
+        gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, shrink)
+
+    def paste(self, texels: Bytes, left: int, top: int) -> None:
+        """Rows may lie apart, as a decoder's do; they are read in place where GL can."""
+        height, width, components = texels.shape
+        if texels.strides[0] % components:
+            texels = texels.copy()
+        self.bind()
+        gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
+        gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, texels.strides[0] // components)
+        pixels = _FORMATS[components][1], gl.GL_UNSIGNED_BYTE, ctypes.c_void_p(texels.ctypes.data)
+        gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, left, top, width, height, *pixels)
+
+
+class Quads:
+    """Any number of quads in one draw call. Each has a row of floats, split into attributes."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        self._array, self._buffer = gl.glGenVertexArrays(1), gl.glGenBuffers(1)
+        gl.glBindVertexArray(self._array)
+        gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._buffer)
+        for location, width in enumerate(widths):
+            start = ctypes.c_void_p(4 * sum(widths[:location]))
+            gl.glEnableVertexAttribArray(location)
+            gl.glVertexAttribPointer(location, width, gl.GL_FLOAT, False, 4 * sum(widths), start)
+            gl.glVertexAttribDivisor(location, 1)
+
+    def draw(self, rows: Floats) -> None:
+        rows = np.ascontiguousarray(rows, np.float32)
+        gl.glBindVertexArray(self._array)
+        gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._buffer)
+        gl.glBufferData(gl.GL_ARRAY_BUFFER, rows.nbytes, rows, gl.GL_STREAM_DRAW)
+        gl.glDrawArraysInstanced(gl.GL_TRIANGLE_STRIP, 0, 4, len(rows))

@@ -1,0 +1,76 @@
+"""The panel's score and overlap sliders and class filter, which act on the very next frame."""
+
+from collections.abc import Sequence
+
+from slimgui import imgui
+
+from ..files import printable
+from ..render.style import class_colour
+from ..stages.contract import Stage
+from . import theme
+
+_SLIDERS = {
+    "score": "Show objects that score above this.",
+    "overlap": "Of two boxes of one class that overlap by more than this, keep the better.",
+}
+
+
+class Filters:
+    """What the user has touched outlasts a switch of model. The rest follows the model's card."""
+
+    def __init__(self) -> None:
+        self._moved: dict[str, float] = {}
+        self._ticked: dict[tuple[str, ...], frozenset[int]] = {}  # by the list of labels
+        self._search = ""
+
+    def draw(self, stages: Sequence[Stage]) -> bool:
+        """Whether any stage's criteria changed."""
+        theme.heading("Detections")
+        if not stages:
+            theme.note("No model is running yet.")
+            return False
+        for name, help_text in _SLIDERS.items():
+            value, clamp = getattr(stages[0].criteria, name), imgui.SliderFlags.ALWAYS_CLAMP
+            moved, value = imgui.slider_float(theme.field(name.title()), value, 0, 1, "%.2f", clamp)
+            theme.tooltip(help_text)
+            if moved:
+                self._moved[name] = value
+        for index, stage in enumerate({stage.labels: stage for stage in stages}.values()):
+            imgui.push_id(index)
+            self._class_filter(stage)
+            imgui.pop_id()
+        return self._apply(stages)
+
+    def _apply(self, stages: Sequence[Stage]) -> bool:
+        before = [stage.criteria for stage in stages]
+        for stage, old in zip(stages, before, strict=True):
+            stage.criteria = old._replace(
+                score=self._moved.get("score", old.score),
+                overlap=self._moved.get("overlap", old.overlap),
+                classes=self._ticked.get(stage.labels, old.classes),
+            )
+        return before != [stage.criteria for stage in stages]
+
+    def _class_filter(self, stage: Stage) -> None:
+        labels, everything = stage.labels, frozenset(range(len(stage.labels)))
+        shown = everything if stage.criteria.classes is None else stage.criteria.classes
+        count = f"All {len(labels)}" if shown == everything else f"{len(shown)} of {len(labels)}"
+        if not imgui.begin_combo(theme.field("Classes"), count, imgui.ComboFlags.HEIGHT_LARGEST):
+            return
+        imgui.set_next_item_width(theme.em(7))
+        _, self._search = imgui.input_text_with_hint("##search", "Search", self._search)
+        for text, classes in ("All", everything), ("None", frozenset[int]()):
+            imgui.same_line()
+            if imgui.button(text):
+                self._ticked[labels] = classes
+        imgui.begin_child("list", (0, min(len(labels), 10) * imgui.get_frame_height_with_spacing()))
+        for index, label in enumerate(labels):
+            if self._search.casefold() in label.casefold():
+                imgui.push_style_color(imgui.Col.CHECK_MARK, class_colour(index))
+                if imgui.checkbox(f"##class{index}", index in shown)[0]:
+                    self._ticked[labels] = shown ^ {index}
+                imgui.pop_style_color()
+                imgui.same_line()
+                imgui.text(printable(label))
+        imgui.end_child()
+        imgui.end_combo()

@@ -1,0 +1,58 @@
+"""GLFW's mouse and keyboard as Dear ImGui's."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import glfw
+from slimgui import imgui
+
+from .window import Window
+
+_SAME_NAME = "SPACE TAB ENTER ESCAPE BACKSPACE DELETE HOME END A C Q V X Y Z"
+_KEYS = {
+    **{getattr(glfw, f"KEY_{name}"): imgui.Key[f"KEY_{name}"] for name in _SAME_NAME.split()},
+    glfw.KEY_LEFT: imgui.Key.KEY_LEFT_ARROW,
+    glfw.KEY_RIGHT: imgui.Key.KEY_RIGHT_ARROW,
+    glfw.KEY_LEFT_CONTROL: imgui.Key.MOD_CTRL,
+    glfw.KEY_RIGHT_CONTROL: imgui.Key.MOD_CTRL,
+    glfw.KEY_LEFT_SHIFT: imgui.Key.MOD_SHIFT,
+    glfw.KEY_RIGHT_SHIFT: imgui.Key.MOD_SHIFT,
+}
+_SETTLING_FRAMES = 4  # ImGui takes in one click a frame, and lays popups out a frame late
+
+
+class Input:
+    def __init__(self, window: Window) -> None:
+        self._window, self._io = window, imgui.get_io()
+        self._last_frame = time.perf_counter()
+        self.frames_owed = _SETTLING_FRAMES
+        io = self._io
+        for register, handle in (
+            (glfw.set_cursor_pos_callback, io.add_mouse_pos_event),
+            (glfw.set_scroll_callback, io.add_mouse_wheel_event),
+            (glfw.set_char_callback, io.add_input_character),
+            (glfw.set_window_focus_callback, lambda focused: io.add_focus_event(bool(focused))),
+            (glfw.set_mouse_button_callback, self._button),
+            (glfw.set_key_callback, self._key),
+        ):
+            register(window.handle, partial(self._event, handle))
+
+    def _event(self, handle: Callable[..., None], window: object, *details: float) -> None:
+        self.frames_owed = _SETTLING_FRAMES
+        handle(*details)
+
+    def _button(self, button: int, action: int, modifiers: int) -> None:
+        if button <= glfw.MOUSE_BUTTON_MIDDLE:
+            self._io.add_mouse_button_event(button, action != glfw.RELEASE)
+
+    def _key(self, key: int, scancode: int, action: int, modifiers: int) -> None:
+        if key in _KEYS:
+            self._io.add_key_event(_KEYS[key], action != glfw.RELEASE)
+
+    def begin_frame(self) -> None:
+        now, size = time.perf_counter(), self._window.size
+        self._io.display_size = size
+        self._io.display_framebuffer_scale = (max(self._window.pixels[0], 1) / size[0],) * 2
+        self._io.delta_time, self._last_frame = max(now - self._last_frame, 1e-6), now
+        self.frames_owed = max(self.frames_owed - 1, 0)

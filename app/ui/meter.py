@@ -1,0 +1,61 @@
+"""The recent past of the frame rate and of each step's time."""
+
+import math
+import threading
+import time
+from collections import defaultdict, deque
+
+from ..pipeline.result import Result
+
+PERIOD = 0.25  # seconds a sample
+SAMPLES = 80
+_RATE_SECONDS = 2.0
+
+
+def _history() -> deque[float]:
+    return deque([math.nan] * SAMPLES, SAMPLES)
+
+
+class Meter:
+    """A sink. The window calls `sample`, and reads the histories."""
+
+    def __init__(self) -> None:
+        self.rates = _history()
+        self.milliseconds: dict[str, deque[float]] = defaultdict(_history)
+        self._lock = threading.Lock()
+        self._arrivals: deque[float] = deque()
+        self._sums: dict[str, float] = defaultdict(float)
+        self._count = 0
+        self._sampled = time.perf_counter()
+
+    def __call__(self, result: Result) -> None:
+        with self._lock:
+            now = time.perf_counter()
+            self._arrivals.append(now)
+            while len(self._arrivals) > 2 and self._arrivals[0] < now - _RATE_SECONDS:
+                self._arrivals.popleft()
+            self._count += 1
+            for step, seconds in result.timings.items():
+                self._sums[step] += seconds
+
+    def sample(self) -> None:
+        now = time.perf_counter()
+        if now - self._sampled < PERIOD:
+            return
+        with self._lock:
+            self._sampled = now
+            self.rates.append(self._rate(now))
+            for step in {**self.milliseconds, **self._sums}:
+                past = self.milliseconds[step]
+                past.append(self._sums[step] / self._count * 1000 if self._count else past[-1])
+            self._sums.clear()
+            self._count = 0
+
+    def _rate(self, now: float) -> float:
+        """Frames over wall time. A frame that is overdue counts against it, so a stall shows."""
+        if len(self._arrivals) < 2:
+            return 0.0
+        first, last, gaps = self._arrivals[0], self._arrivals[-1], len(self._arrivals) - 1
+        if now - last > max(_RATE_SECONDS, 2 * (last - first) / gaps):
+            return 0.0
+        return min(gaps / (last - first), (gaps + 1) / (now - first))

@@ -1,0 +1,82 @@
+"""The panel's choice of model and precision, with the progress or failure of a switch."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from slimgui import imgui
+
+from ..catalog.resolve import Choice, catalogue, summary
+from ..files import printable
+from ..pipeline.ensemble import Ensemble
+from ..pipeline.switcher import Attempt, Switcher
+from . import theme
+
+_CARRIED_OVER = ("score", "overlap")  # the other settings suit only the model they were given for
+
+
+def title(choice: Choice) -> str:
+    return " + ".join(Path(name).name for name in choice.names)
+
+
+class Picker:
+    def __init__(self, switcher: Switcher, first: Choice) -> None:
+        self._switcher = switcher
+        settings = {key: value for key, value in first.settings.items() if key in _CARRIED_OVER}
+        self._options = {(name,): Choice((name,), settings=settings) for name in catalogue()}
+        if first.names not in self._options:
+            self._options = {first.names: first, **self._options}
+        self._options[first.names] = first
+        self._summaries = {(name,): summary(path) for name, path in catalogue().items()}
+
+    def draw(self, ensemble: Ensemble) -> None:
+        theme.heading("Model")
+        running, attempt = self._switcher.running, self._switcher.attempt
+        wanted = attempt.choice if attempt else running
+        precision = (wanted and wanted.precision) or ensemble.precision
+        if precision not in ensemble.backend.precisions:
+            precision = ensemble.precision
+        for index, (names, choice) in enumerate(self._options.items()):
+            is_running = running is not None and running.names == names
+            clicked, _ = imgui.selectable(f"##model{index}", is_running)
+            theme.tooltip(self._summaries.get(names, " + ".join(names)))
+            imgui.same_line(theme.em(1.1))
+            imgui.text(printable(title(choice)))
+            if clicked and is_running:
+                self._switcher.cancel()
+            elif clicked and (wanted is None or wanted.names != names):
+                self._switcher.switch(replace(choice, precision=precision))
+        imgui.spacing()
+        self._precision(ensemble, wanted, precision)
+        if attempt:
+            self._progress(attempt)
+        elif (last := self._switcher.last) and last.failure:
+            theme.note(last.failure, theme.ERROR)
+            if imgui.button("Dismiss"):
+                last.failure = None
+
+    def _precision(self, ensemble: Ensemble, wanted: Choice | None, current: str) -> None:
+        theme.field("Precision")
+        for precision in "fp16", "fp32":
+            offered = precision in ensemble.backend.precisions
+            imgui.begin_disabled(not offered or wanted is None)
+            clicked = imgui.radio_button(precision.upper(), precision == current)
+            imgui.end_disabled()
+            theme.tooltip("" if offered else "This needs TensorRT.")
+            if clicked and wanted and precision != current:
+                self._switcher.switch(replace(wanted, precision=precision))
+            imgui.same_line()
+        imgui.new_line()
+
+    def _progress(self, attempt: Attempt) -> None:
+        theme.note(attempt.activity, theme.TEXT)
+        seconds = time.monotonic() - attempt.started
+        overlay = f"{seconds // 60:.0f}:{int(seconds % 60):02}"
+        if attempt.fraction is not None:
+            overlay = f"{attempt.fraction:.0%}  ·  {overlay}"
+        # A negative, falling fraction makes ImGui's bar sweep.
+        fraction = -0.5 * seconds - 1 if attempt.fraction is None else attempt.fraction
+        imgui.progress_bar(fraction, (-theme.em(4), 0), overlay)
+        imgui.same_line()
+        if imgui.button("Cancel", (-imgui.FLT_MIN, 0)):
+            self._switcher.cancel()

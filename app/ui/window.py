@@ -1,0 +1,84 @@
+"""A GLFW window with an OpenGL ES 3.0 context."""
+
+import os
+
+from ..errors import ViewfinderError
+from ..geometry import Size
+
+_NO_WINDOW = "Pass --headless, with --record FILE.mp4 or --results FILE to keep what is found."
+
+if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+    raise ViewfinderError(f"There is no display to open a window on. {_NO_WINDOW}")
+if not os.environ.get("DISPLAY"):
+    os.environ.setdefault("PYGLFW_LIBRARY_VARIANT", "wayland")
+
+import glfw
+
+SIZE = 1280, 720
+MIN_SIZE = 640, 360
+
+
+class Window:
+    """Hidden until shown. Only the main thread may use it, except for `wake`."""
+
+    def __init__(self) -> None:
+        try:
+            glfw.ERROR_REPORTING = "raise"
+            glfw.init()
+            glfw.window_hint(glfw.CLIENT_API, glfw.OPENGL_ES_API)
+            glfw.window_hint(glfw.CONTEXT_CREATION_API, glfw.EGL_CONTEXT_API)
+            glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, 3)
+            glfw.window_hint(glfw.ALPHA_BITS, 0)
+            glfw.window_hint(glfw.SCALE_TO_MONITOR, True)
+            glfw.window_hint(glfw.VISIBLE, False)
+            self.handle = glfw.create_window(*SIZE, "Viewfinder", None, None)
+            glfw.make_context_current(self.handle)
+        except glfw.GLFWError as error:
+            cause = str(error).partition(" ")[2].removeprefix("b").strip("'\"")
+            raise ViewfinderError(f"Cannot open a window ({cause}). {_NO_WINDOW}") from None
+        finally:
+            glfw.ERROR_REPORTING = "ignore"  # later errors name what a desktop does not offer
+        glfw.swap_interval(1)
+        glfw.set_window_size_limits(self.handle, *MIN_SIZE, glfw.DONT_CARE, glfw.DONT_CARE)
+        self._title = ""
+
+    @property
+    def size(self) -> Size:
+        """In the units of the mouse."""
+        width, height = glfw.get_window_size(self.handle)
+        return max(width, 1), max(height, 1)
+
+    @property
+    def pixels(self) -> Size:
+        width, height = glfw.get_framebuffer_size(self.handle)
+        return width, height
+
+    @property
+    def scale(self) -> float:
+        """How much the desktop wants everything enlarged, in pixels: 2 on a HiDPI screen."""
+        return float(glfw.get_window_content_scale(self.handle)[0]) or 1.0
+
+    @property
+    def closing(self) -> bool:
+        return bool(glfw.window_should_close(self.handle))
+
+    def show(self) -> None:
+        glfw.show_window(self.handle)
+
+    def set_title(self, title: str) -> None:
+        if title != self._title:
+            self._title = title
+            glfw.set_window_title(self.handle, title)
+
+    def wait(self, seconds: float) -> None:
+        """Handle input, after sleeping until there is some, `wake` is called or time is up."""
+        glfw.wait_events_timeout(seconds)
+
+    def wake(self) -> None:
+        glfw.post_empty_event()
+
+    def present(self) -> None:
+        glfw.swap_buffers(self.handle)
+
+    def close(self) -> None:
+        glfw.terminate()

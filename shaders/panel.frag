@@ -1,0 +1,12 @@
+#version 300 es
+precision highp float;
+
+uniform sampler2D atlas;
+in vec2 uv;
+in vec4 ink;
+out vec4 colour;
+
+void main() {
+    vec4 straight = ink * texture(atlas, uv);
+    colour = vec4(straight.rgb * straight.a, straight.a);  // premultiplied, as all our shaders
+}
