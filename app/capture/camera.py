@@ -34,7 +34,7 @@ def first_camera() -> Path | None:
 
 def _captures_video(node: Path) -> bool:
     try:
-        with open(os.open(node, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as device:
+        with os.fdopen(os.open(node, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as device:
             answer = fcntl.ioctl(device, _VIDIOC_QUERYCAP, bytes(_CAPABILITY.size))
     except OSError as error:
         return error.errno == errno.EACCES  # opening it will then give the remedy

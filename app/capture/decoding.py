@@ -1,6 +1,7 @@
 """FFmpeg's files and frames as ours, with no pixel copied where a layout is one of ours."""
 
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -8,7 +9,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from ..errors import ViewfinderError
-from ..frame import LAYOUTS, RGB_LAYOUTS, Colour, Frame, check_size, plane_shapes
+from ..frame import LAYOUTS, RGB_LAYOUTS, Bytes, Colour, Frame, check_size, plane_shapes
 
 # By FFmpeg's AVColorSpace and AVColorRange. Untagged video is BT.601, as FFmpeg and OpenCV take it.
 _MATRICES = {1: "bt709", 9: "bt2020", 10: "bt2020"}
@@ -49,9 +50,11 @@ def to_frame(decoded: av.VideoFrame, source: str, number: int, time: float, shot
     if layout not in LAYOUTS or decoded.planes[0].line_size < 0:
         layout = "rgb24"
         decoded = decoded.reformat(format=layout)
-    planes = tuple(
-        np.frombuffer(plane, np.uint8)[: rows * plane.line_size].reshape(rows, -1)[:, :width]
-        for plane, (rows, width) in zip(decoded.planes, plane_shapes(layout, size), strict=False)
-    )
+    planes = tuple(map(_view, decoded.planes, plane_shapes(layout, size)))
     colour = Colour() if layout in RGB_LAYOUTS.values() else colour
     return Frame(planes, layout, size, colour, rotation, source, number, time, shot=shot)
+
+
+def _view(plane: Any, shape: tuple[int, int]) -> Bytes:
+    rows, width = shape
+    return np.frombuffer(plane, np.uint8, rows * plane.line_size).reshape(rows, -1)[:, :width]

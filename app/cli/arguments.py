@@ -15,7 +15,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
         print(f"viewfinder {version('viewfinder')}")
@@ -54,9 +54,8 @@ def _add_model_options(command: argparse.ArgumentParser, several: bool = False) 
     text = "default: fp16 on TensorRT, fp32 on the CPU"
     add("--precision", choices=("fp32", "fp16"), type=str.lower, help=text)
     add("--weights", metavar="FILE", type=_path, help="use these weights in place of the model's")
-    add(
-        "--labels", metavar="FILE", type=_path, help="class names, one a line; coco.txt is built in"
-    )
+    text = "class names, one a line; coco.txt is built in"
+    add("--labels", metavar="FILE", type=_path, help=text)
     add("--score", metavar="S", help="keep objects that score above this (default: 0.25)")
     text = "a setting: score, overlap, classes, size, letterbox or nms"
     add("--set", metavar="KEY=VALUE", type=_setting, action="append", default=[], help=text)

@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -12,7 +13,8 @@ from ..measure.bench import bench as measure
 from ..pipeline.ensemble import Ensemble
 from ..pipeline.sources import open_named
 from .console import progress_bar
-from .options import STANDARD_OUTPUT, Outputs, backend_of, choice_of, files_of
+from .options import backend_of, choice_of
+from .outputs import STANDARD_OUTPUT, Outputs
 
 
 def bench(options: Namespace) -> None:
@@ -25,7 +27,7 @@ def bench(options: Namespace) -> None:
             raise ViewfinderError(
                 f"{source.name} is a camera, which sets its own pace. Name a file."
             )
-        Outputs([*source.files, *files_of(models)]).claim("--json", options.json)
+        Outputs(models, source.files).claim("--json", options.json)
         canvas = None
         if options.render:
             from ..render.canvas import Canvas
@@ -50,34 +52,26 @@ def bench(options: Namespace) -> None:
             scratch.write_text(json.dumps(report, indent=2) + "\n")
 
 
-def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
-    def milliseconds(value: float) -> str:
-        return f"{value:.{3 if value < 10 else 1}f}"
+def _milliseconds(value: float) -> str:
+    return f"{value:.{3 if value < 10 else 1}f}"
 
-    hardware, (width, height) = report["hardware"], report["size"]
+
+def _rows(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    frames, hardware, (width, height) = report["frames"], report["hardware"], report["size"]
     preloaded = f", {count} frames preloaded" if (count := report["preloaded_frames"]) else ""
-    latency = ", ".join(f"{name} {milliseconds(ms)}" for name, ms in report["latency_ms"].items())
-    steps = [
-        (
-            "Steps" * (not index),
-            f"{step:<12}{milliseconds(ms):>8} ms" + "  (alongside)" * (step == "decode"),
-        )
-        for index, (step, ms) in enumerate(report["stages_ms"].items())
-    ]
+    yield "Model", f"{' + '.join(report['models'])}, {report['backend']}, {report['precision']}"
+    yield "Source", f"{report['source']}, {width} x {height}{preloaded}"
+    wall_time = f"{frames:,} frames in {report['seconds']:.2f} s of wall time"
+    yield "Frame rate", f"{report['fps']:.1f} fps: {wall_time}"
+    yield "Warm-up", f"{report['warmup_frames']} frames, left out"
+    latency = (f"{name} {_milliseconds(ms)}" for name, ms in report["latency_ms"].items())
+    yield "Latency, ms", f"{', '.join(latency)} (decoded frame to objects)"
+    for index, (step, ms) in enumerate(report["stages_ms"].items()):
+        aside = "  (on its own thread)" if step == "decode" else ""
+        yield "" if index else "Mean a step", f"{step:<12}{_milliseconds(ms):>8} ms{aside}"
+    yield "Objects", f"{report['objects'] / frames:.1f} a frame"
     memory = (f"{mb:,.0f} MB {where}" for where, mb in report["peak_memory_mb"].items() if mb)
+    yield "Peak memory", ", ".join(memory)
     parts = hardware["gpu"], f"{hardware['cpu']} ({hardware['cores']} cores)", hardware["renderer"]
-    return [
-        ("Model", f"{' + '.join(report['models'])}, {report['backend']}, {report['precision']}"),
-        ("Source", f"{report['source']}, {width} x {height}{preloaded}"),
-        (
-            "Frame rate",
-            f"{report['fps']:.1f} fps: {report['frames']:,} frames in {report['seconds']:.2f} s of wall time",
-        ),
-        ("Warm-up", f"{report['warmup_frames']} frames, left out"),
-        ("Latency, ms", f"{latency} (decoded frame to objects)"),
-        *steps,
-        ("Objects", f"{report['objects'] / report['frames']:.1f} a frame"),
-        ("Peak memory", ", ".join(memory)),
-        ("Hardware", ", ".join(filter(None, parts))),
-        ("Versions", ", ".join(f"{name} {number}" for name, number in report["versions"].items())),
-    ]
+    yield "Hardware", ", ".join(filter(None, parts))
+    yield "Versions", ", ".join(f"{name} {number}" for name, number in report["versions"].items())

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ..catalog.labels import read_labels
 from ..catalog.model import Model
@@ -11,7 +12,11 @@ from ..errors import ViewfinderError
 from ..files import printable, replacing
 from ..importers import importer
 from .console import progress_bar, say
-from .options import Outputs, backend_of, choice_of, files_of
+from .options import backend_of, choice_of
+from .outputs import Outputs
+
+if TYPE_CHECKING:
+    from ..importers.contract import Imported
 
 
 def _is_present(model: Model) -> bool:
@@ -50,11 +55,13 @@ def convert(options: Namespace) -> None:
     model, *others = choice_of(options).models()
     if others:
         raise ViewfinderError(f"{options.models[0]} has several models. Convert one at a time.")
-    Outputs(files_of([model])).claim("--output", options.output, (".onnx",))
+    Outputs([model]).claim("--output", options.output, (".onnx",))
     with progress_bar() as progress:
         files = model.fetch(progress)
         progress(f"Converting {model.name}", None)
-        graph = importer(model.importer).convert(files.__getitem__, model.settings.size).model
+        imported = importer(model.importer).convert(files.__getitem__, model.settings.size)
+        graph, labels = imported.model, read_labels(model.labels, imported.description.class_count)
+        graph.metadata_props.add(key="labels", value="\n".join(labels))
         if options.precision == "fp16":
             to_half(graph)
         with replacing(options.output) as scratch:
@@ -69,27 +76,28 @@ def inspect(options: Namespace) -> None:
         with progress_bar() as progress:
             read = reader.convert if has_weights else reader.outline
             imported = read(partial(model.file, progress=progress), model.settings.size)
-        description, graph = imported.description, imported.model.graph
-        labels = read_labels(model.labels, description.class_count)
-        letterbox = (
-            description.letterbox if model.settings.letterbox is None else model.settings.letterbox
-        )
-
+        facts = _facts(model, imported, has_weights)
         print(f"{'LAYER':<22}{'OUTPUT':<20}{'WEIGHTS':>12}")
         for name, shape, parameters in imported.layers:
-            print(
-                f"{name:<22}{' x '.join(map(str, shape)):<20}{f'{parameters:,}' if parameters else '':>12}"
-            )
-        tensors = [
-            f"{value.name} {[side.dim_value for side in value.type.tensor_type.shape.dim]}"
-            for value in (*graph.input, *graph.output)
-        ]
-        total = sum(layer.parameters for layer in imported.layers)
-        facts = {
-            "Model": f"{model.name} ({model.importer})",
-            "Input": f"{tensors[0]}, RGB, {'letterboxed' if letterbox else 'stretched'}",
-            "Outputs": ", ".join(tensors[1:]),
-            "Classes": f"{len(labels)}: {', '.join(labels[:6])}{', ...' * (len(labels) > 6)}",
-            "Weights": f"{total:,}, " + ("and the file fits" if has_weights else "not on disk"),
-        }
+            count = f"{parameters:,}" if parameters else ""
+            print(f"{name:<22}{' x '.join(map(str, shape)):<20}{count:>12}".rstrip())
         print("", *(f"{name:<9}{printable(text)}" for name, text in facts.items()), sep="\n")
+
+
+def _facts(model: Model, imported: "Imported", has_weights: bool) -> dict[str, str]:
+    description, graph = imported.description, imported.model.graph
+    labels = read_labels(model.labels, description.class_count)
+    letterbox = model.settings.letterbox
+    letterbox = description.letterbox if letterbox is None else letterbox
+    image, *outputs = (
+        f"{value.name} {[side.dim_value for side in value.type.tensor_type.shape.dim]}"
+        for value in (*graph.input, *graph.output)
+    )
+    total = sum(layer.parameters for layer in imported.layers)
+    return {
+        "Model": f"{model.name} ({model.importer})",
+        "Input": f"{image}, RGB, {'letterboxed' if letterbox else 'stretched'}",
+        "Outputs": ", ".join(outputs),
+        "Classes": f"{len(labels)}: {', '.join(labels[:6])}{', ...' * (len(labels) > 6)}",
+        "Weights": f"{total:,}, " + ("and the file fits" if has_weights else "not on disk"),
+    }

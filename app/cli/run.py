@@ -1,68 +1,56 @@
-"""`viewfinder run`."""
+"""`viewfinder run`. OpenGL is loaded only if something is to be drawn."""
 
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..capture.source import Source
-from ..catalog.resolve import Choice
 from ..pipeline.ensemble import Ensemble
 from ..pipeline.feed import Feed
 from ..pipeline.player import Player
 from ..pipeline.result import Result
 from ..pipeline.run import Run, Sink
 from ..pipeline.sources import open_named
-from ..pipeline.switcher import Switcher
 from ..sinks.results import ResultsWriter
 from .console import progress_bar, say
-from .options import STANDARD_OUTPUT, Outputs, backend_of, choice_of, files_of
-
-if TYPE_CHECKING:
-    from ..ui.window import Window
+from .options import backend_of, choice_of
+from .outputs import STANDARD_OUTPUT, Outputs
 
 
 def run(options: Namespace) -> None:
     choice = choice_of(options)
     models = choice.models()
-    # A run that is to give something waits for its model, and ends with its source.
-    is_job = any(
-        (options.headless, options.frames, options.results, options.record, options.screenshot)
-    )
+    with progress_bar() as progress:
+        source = open_named(options.source, progress)
+    outputs = Outputs(models, source.files)
+    outputs.claim("--results", options.results)
+    outputs.claim("--record", options.record, (".mp4", ".mkv", ".mov"))
+    outputs.claim("--screenshot", options.screenshot, (".png", ".jpg", ".jpeg"))
+
     with ExitStack() as stack:
-        with progress_bar() as progress:
-            source = open_named(options.source, progress)
-        outputs = Outputs([*source.files, *files_of(models)])
-        outputs.claim("--results", options.results)
-        outputs.claim("--record", options.record, (".mp4", ".mkv", ".mov"))
-        outputs.claim("--screenshot", options.screenshot, (".png", ".jpg", ".jpeg"))
-        window = None if options.headless else stack.enter_context(closing(_open_window()))
-        sinks = _open_sinks(options, source, stack)
-        backend = backend_of(options)
+        stack.callback(outputs.say_which_were_written)
+        if not options.headless:
+            from ..ui.window import Window
+
+            window = stack.enter_context(closing(Window()))
+        sinks, backend = _open_sinks(options, source, stack), backend_of(options)
+        # A run that is to give something waits for its model. A mere look starts at once.
+        is_job = bool(options.headless or options.frames or sinks)
         with progress_bar() as progress:
             ensemble = Ensemble(backend, models if is_job else (), choice.precision, progress)
         stack.enter_context(ensemble)
-        if window:
-            _watch(window, source, ensemble, sinks, choice, is_job, options)
-        else:
+        if options.headless:
             _process(source, ensemble, sinks, options)
+        else:
+            from ..ui.session import watch
 
-
-def _open_window() -> "Window":
-    from ..ui.window import Window
-
-    return Window()
+            watch(window, source, ensemble, choice, sinks, options.frames, bool(options.models))
 
 
 def _open_sinks(options: Namespace, source: Source, stack: ExitStack) -> list[Sink]:
-    """OpenGL is loaded only if something is to be drawn."""
     sinks: list[Sink] = []
-    written = [p for p in (options.results, options.record, options.screenshot) if p]
-    before = {path: _changed_at(path) for path in written if path != STANDARD_OUTPUT}
-    stack.callback(_say_where, before)
     if options.results:
         path = None if options.results == STANDARD_OUTPUT else options.results
         sinks.append(stack.enter_context(closing(ResultsWriter(path))))
@@ -76,16 +64,6 @@ def _open_sinks(options: Namespace, source: Source, stack: ExitStack) -> list[Si
 
         sinks.append(stack.enter_context(closing(Screenshot(options.screenshot))))
     return sinks
-
-
-def _changed_at(path: Path) -> int | None:
-    return path.stat().st_mtime_ns if path.is_file() else None
-
-
-def _say_where(before: dict[Path, int | None]) -> None:
-    for path, changed in before.items():
-        if _changed_at(path) != changed:
-            say(f"Wrote {path}")
 
 
 def _process(source: Source, ensemble: Ensemble, sinks: Sequence[Sink], options: Namespace) -> None:
@@ -104,32 +82,7 @@ def _process(source: Source, ensemble: Ensemble, sinks: Sequence[Sink], options:
     ):
         while not running.finished.wait(0.25):
             progress(f"Running on {source.name}", running.count / total if total else None)
-        seconds = time.perf_counter() - start
+        count, seconds = running.count, time.perf_counter() - start
     dropped = f", {feed.dropped:,} dropped" if source.live else ""
-    frames = f"{running.count:,} frame{'s' * (running.count != 1)}{dropped}"
-    say(
-        f"{frames} in {seconds:.1f} s ({running.count / seconds:.1f} fps); objects found: {found:,}."
-    )
-
-
-def _watch(
-    window: "Window",
-    source: Source,
-    ensemble: Ensemble,
-    sinks: Sequence[Sink],
-    choice: Choice,
-    is_job: bool,
-    options: Namespace,
-) -> None:
-    from ..ui.meter import Meter
-    from ..ui.viewer import Viewer
-
-    meter = Meter()
-    feed = Feed(source, ensemble.backend.pin, repeat=not is_job and source.duration is not None)
-    player = Player(feed, paced=True, stay=not is_job)
-    running = Run(player, ensemble, [*sinks, meter], options.frames, on_change=window.wake)
-    with closing(Switcher(running, choice if is_job else None)) as switcher, running:
-        if not is_job:
-            switcher.switch(choice)
-        with closing(Viewer(window, running, switcher, meter, choice)) as viewer:
-            viewer.loop(needs_model=bool(options.models))
+    frames = f"{count:,} frame{'s' * (count != 1)}{dropped}"
+    say(f"{frames} in {seconds:.1f} s ({count / seconds:.1f} fps); objects found: {found:,}.")

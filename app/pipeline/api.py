@@ -40,7 +40,7 @@ class Pipeline:
         **settings: object,
     ) -> None:
         chosen = Choice(
-            names=tuple(map(os.fspath, models)) or (DEFAULT_MODEL,),
+            names=tuple(os.fspath(model) for model in models) or (DEFAULT_MODEL,),
             weights=None if weights is None else Path(weights),
             labels=None if labels is None else Path(labels),
             settings={key: value for key, value in settings.items() if value is not None},

@@ -78,15 +78,9 @@ def _build_in_child(
 ) -> Description:
     activity, fraction, description = f"Reading {model.name}", None, None
     with entry.scratch() as scratch:
-        job = {
-            **vars(recipe),
-            "backend": target.backend,
-            "folder": scratch,
-            "timings": entry.timings,
-        }
-        with Child(
-            [sys.executable, "-c", _WORKER, json.dumps(job, default=str), *sys.path]
-        ) as child:
+        places = {"folder": scratch, "timings": entry.timings}
+        job = json.dumps({**vars(recipe), **places, "backend": target.backend}, default=str)
+        with Child([sys.executable, "-c", _WORKER, job, *sys.path]) as child:
             for line in child.lines():
                 news = json.loads(line) if line else {}
                 if "error" in news:

@@ -35,14 +35,8 @@ class Recipe:
 
     def key(self) -> str:
         hashes = {role: sha256(path) for role, path in self.files.items()}
-        parts = (
-            FORMAT,
-            self.importer,
-            FORMATS[self.importer].version,
-            hashes,
-            self.size,
-            self.precision,
-        )
+        importer = self.importer, FORMATS[self.importer].version
+        parts = FORMAT, importer, hashes, self.size, self.precision
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 

@@ -11,6 +11,7 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from ..errors import ViewfinderError
 from ..frame import Bytes, Floats
@@ -46,9 +47,8 @@ class Program:
         self._id = program = gl.glCreateProgram()
         for kind, suffix in (gl.GL_VERTEX_SHADER, "vert"), (gl.GL_FRAGMENT_SHADER, "frag"):
             shader = gl.glCreateShader(kind)
-            gl.glShaderSource(
-                shader, (files("viewfinder.shaders") / f"{name}.{suffix}").read_text()
-            )
+            source = files("viewfinder.shaders") / f"{name}.{suffix}"
+            gl.glShaderSource(shader, source.read_text())
             gl.glCompileShader(shader)
             if not gl.glGetShaderiv(shader, gl.GL_COMPILE_STATUS):
                 raise _refused(f"{name}.{suffix}", gl.glGetShaderInfoLog(shader))
@@ -103,7 +103,9 @@ class Texture:
         self.bind()
         gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
         gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, texels.strides[0] // components)
-        pixels = _FORMATS[components][1], gl.GL_UNSIGNED_BYTE, ctypes.c_void_p(texels.ctypes.data)
+        # PyOpenGL would copy an array with gaps, so it gets the whole span, gaps and all.
+        span = as_strided(texels, [(height - 1) * texels.strides[0] + width * components], [1])
+        pixels = _FORMATS[components][1], gl.GL_UNSIGNED_BYTE, span
         gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, left, top, width, height, *pixels)
 
 

@@ -47,13 +47,8 @@ def _context_on(platform: int, device: Any) -> tuple[Any, Any]:
     display = platform_base.eglGetPlatformDisplayEXT(platform, device, None)
     egl.eglInitialize(display, None, None)
     egl.eglBindAPI(egl.EGL_OPENGL_ES_API)
-    wanted = [
-        egl.EGL_RENDERABLE_TYPE,
-        egl.EGL_OPENGL_ES3_BIT,
-        egl.EGL_SURFACE_TYPE,
-        0,
-        egl.EGL_NONE,
-    ]
+    wanted = [egl.EGL_RENDERABLE_TYPE, egl.EGL_OPENGL_ES3_BIT]
+    wanted += [egl.EGL_SURFACE_TYPE, 0, egl.EGL_NONE]
     config, count = egl.EGLConfig(), egl.EGLint()
     egl.eglChooseConfig(display, wanted, ctypes.byref(config), 1, ctypes.byref(count))
     version = [egl.EGL_CONTEXT_CLIENT_VERSION, 3, egl.EGL_NONE]

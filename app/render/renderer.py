@@ -40,8 +40,6 @@ class Renderer:
         gl.glUniform2f(self._box_program.uniform("viewport"), *viewport)
         gl.glUniform1f(self._box_program.uniform("thickness"), thickness)
         self._boxes.draw(np.hstack([boxes, tints]))
-        labels, corners = (
-            [(one.label, one.score) for one in found],
-            boxes[:, :2] - [thickness / 2, 0],
-        )
+        labels = [(one.label, one.score) for one in found]
+        corners = boxes[:, :2] - [thickness / 2, 0]
         self._labels.draw(labels, corners, tints, viewport, round(_FONT_SIZE * scale))

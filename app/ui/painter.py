@@ -40,14 +40,10 @@ class Painter:
         gl.glBindVertexArray(self._array)
         gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._vertices)
         for part in drawing.commands_lists:
-            _stream(
-                gl.GL_ARRAY_BUFFER, part.vtx_buffer_data, part.vtx_buffer_size * imgui.VERTEX_SIZE
-            )
-            _stream(
-                gl.GL_ELEMENT_ARRAY_BUFFER,
-                part.idx_buffer_data,
-                part.idx_buffer_size * imgui.INDEX_SIZE,
-            )
+            vertices = part.vtx_buffer_data, part.vtx_buffer_size * imgui.VERTEX_SIZE
+            indices = part.idx_buffer_data, part.idx_buffer_size * imgui.INDEX_SIZE
+            _stream(gl.GL_ARRAY_BUFFER, *vertices)
+            _stream(gl.GL_ELEMENT_ARRAY_BUFFER, *indices)
             for command in part.commands:
                 left, top, right, bottom = map(int, command.clip_rect)
                 gl.glScissor(left, pixels[1] - bottom, max(right - left, 0), max(bottom - top, 0))

@@ -23,11 +23,9 @@ class Picker:
     def __init__(self, switcher: Switcher, first: Choice) -> None:
         self._switcher = switcher
         settings = {key: value for key, value in first.settings.items() if key in _CARRIED_OVER}
-        self._options = {(name,): Choice((name,), settings=settings) for name in catalogue()}
-        if first.names not in self._options:
-            self._options = {first.names: first, **self._options}
-        self._options[first.names] = first
-        self._summaries = {(name,): summary(path) for name, path in catalogue().items()}
+        built_in = [Choice((name,), settings=settings) for name in catalogue()]
+        self._options = {choice.names: choice for choice in (*built_in, first)}
+        self._summaries = {name: summary(path) for name, path in catalogue().items()}
 
     def draw(self, ensemble: Ensemble) -> None:
         theme.heading("Model")
@@ -39,7 +37,7 @@ class Picker:
         for index, (names, choice) in enumerate(self._options.items()):
             is_running = running is not None and running.names == names
             clicked, _ = imgui.selectable(f"##model{index}", is_running)
-            theme.tooltip(self._summaries.get(names, " + ".join(names)))
+            theme.tooltip(self._summaries.get(title(choice), " + ".join(names)))
             imgui.same_line(theme.em(1.1))
             imgui.text(printable(title(choice)))
             if clicked and is_running:

@@ -20,16 +20,18 @@ _STEP_COLOURS: dict[str, Rgba] = {
 
 def draw_plots(meter: Meter) -> None:
     steps = meter.milliseconds
-    legend_rows = -(-len(steps) // 2)
-    spare = imgui.get_content_region_avail()[1] - (legend_rows + 2) * theme.em(1.3)
-    height = min(max(spare / 2, theme.em(3)), theme.em(6))
+    text = (2 + -(-len(steps) // 2)) * imgui.get_text_line_height_with_spacing()
+    spare = imgui.get_content_region_avail()[1] - text - 2 * imgui.get_style().item_spacing[1]
+    height = min(max(spare // 2, theme.em(2.5)), theme.em(6))
 
     imgui.text(f"{np.nan_to_num(meter.rates[-1]):.1f} frames a second")
     theme.tooltip("Frames finished over wall time. A video plays no faster than its own rate.")
+    colours = {step: _STEP_COLOURS.get(step, theme.MUTED) for step in steps}
+    implot.begin_aligned_plots("speed")
     _plot("##rate", {theme.ACCENT: meter.rates}, height)
     imgui.text("Milliseconds a frame")
-    colours = {step: _STEP_COLOURS.get(step, theme.MUTED) for step in steps}
     _plot("##steps", {colours[step]: past for step, past in steps.items()}, height)
+    implot.end_aligned_plots()
     for index, (step, past) in enumerate(steps.items()):
         if index % 2:
             imgui.same_line(theme.em(9))
@@ -46,7 +48,7 @@ def _plot(name: str, lines: Mapping[Rgba, Iterable[float]], height: float) -> No
     if implot.begin_plot(name, (-1, height), flags):
         implot.setup_axes(None, None, implot.AxisFlags.NO_DECORATIONS, implot.AxisFlags.OPPOSITE)
         implot.setup_axes_limits(0, SAMPLES - 1, 0, top, implot.Cond.ALWAYS)
-        implot.setup_axis_ticks(implot.Axis.Y1, 0, top, 2, ["0", f"{top:<5g}"])
+        implot.setup_axis_ticks(implot.Axis.Y1, 0, top, 2, ["0", f"{top:g}"])
         for index, (colour, values) in enumerate(series.items()):
             spec = implot.PlotSpec(line_color=colour, line_weight=theme.em(0.09))
             implot.plot_line(f"##{index}", values, spec=spec)

@@ -43,7 +43,7 @@ def install() -> None:
 
 def set_scale(scale: float) -> None:
     style = imgui.get_style()
-    style.font_scale_dpi = scale
+    style.font_scale_main = scale
     style.window_padding = 14 * scale, 10 * scale
     style.frame_padding = 8 * scale, 3 * scale
     style.item_spacing = 8 * scale, 5 * scale

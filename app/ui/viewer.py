@@ -63,7 +63,7 @@ class Viewer:
         pixels, scale = window.pixels, window.scale
         unit = scale / imgui.get_io().display_framebuffer_scale[0]
         theme.set_scale(unit)
-        imgui.new_frame()
+        imgui.new_frame()  # type: ignore[no-untyped-call]
         self._obey_keys()
         self._lay_out_panel(latest, _PANEL_WIDTH * unit)
         imgui.render()

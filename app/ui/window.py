@@ -12,7 +12,7 @@ if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
 if not os.environ.get("DISPLAY"):
     os.environ.setdefault("PYGLFW_LIBRARY_VARIANT", "wayland")
 
-import glfw
+import glfw  # noqa: E402
 
 SIZE = 1280, 720
 MIN_SIZE = 640, 360

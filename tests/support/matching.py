@@ -16,7 +16,7 @@ def iou(box, boxes):
 
 
 def matched(frames, others, threshold=0.25):
-    """Of the boxes clear of the threshold by 0.05: the share with a twin at IoU 0.9, and how many."""
+    """Of the boxes 0.05 clear of the threshold: the share with a twin at IoU 0.9, and how many."""
     hits = [
         (iou(row, other[other[:, 5] == row[5]]) >= 0.9).any()
         for found, other in zip(frames, others, strict=True)

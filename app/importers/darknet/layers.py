@@ -26,9 +26,8 @@ def strides(section: Section) -> tuple[int, int]:
 
 def _slid(feature: Feature, size: int, padding: int, section: Section) -> tuple[int, int]:
     down, across = strides(section)
-    return (feature.height + padding - size) // down + 1, (
-        feature.width + padding - size
-    ) // across + 1
+    spare = padding - size
+    return (feature.height + spare) // down + 1, (feature.width + spare) // across + 1
 
 
 def convolutional(net: Network, section: Section) -> Feature:

@@ -2,8 +2,10 @@
 
 import math
 import struct
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -67,11 +69,11 @@ def _header_bytes(path: Path, start: bytes) -> int:
 
 def _check_length(path: Path, header: int, slots: Sequence[Slot]) -> None:
     found = path.stat().st_size
-    ends = header + 4 * np.cumsum([slot.count for slot in slots])
+    ends = [header + 4 * count for count in accumulate(slot.count for slot in slots)]
     if found == ends[-1]:
         return
     if found < ends[-1]:
-        where = f"it ends inside {slots[np.searchsorted(ends, found, side='right')].layer}"
+        where = f"it ends inside {slots[bisect_right(ends, found)].layer}"
     else:
         where = f"{found - ends[-1]:,} are left over after {slots[-1].layer}"
     raise ViewfinderError(

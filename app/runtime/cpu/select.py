@@ -26,7 +26,8 @@ def overlaps(box: Floats, others: Floats, diou_exponent: float | None) -> Floats
 def _suppress(boxes: Floats, classes: Indices, criteria: Criteria) -> list[int]:
     """Which of these boxes, given best first, survive."""
     clipped = boxes.clip(0, 1)
-    alive = np.isfinite(boxes).all(axis=1) & (clipped[:, 2:] > clipped[:, :2]).all(axis=1)
+    has_area = np.all(clipped[:, 2:] > clipped[:, :2], axis=1)
+    alive = np.asarray(has_area & np.all(np.isfinite(boxes), axis=1))
     kept: list[int] = []
     for index in range(len(boxes)):
         if alive[index] and len(kept) < MAX_DETECTIONS:

@@ -28,7 +28,7 @@ class Mirrored(NamedTuple):
 
 
 def host_bytes(address: int, size: int) -> Bytes:
-    return np.frombuffer((ctypes.c_uint8 * size).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_uint8 * size).from_address(address)), np.uint8)
 
 
 class Workspace:
