@@ -1,32 +1,62 @@
 import os
+from contextlib import closing
 
 import hypothesis
 import pytest
 
 from tests.support import data, markers, media
+from tests.support.server import Server
 from viewfinder import ViewfinderError
 from viewfinder.catalog.download import DownloadFailed
+from viewfinder.cli import execute
 from viewfinder.runtime import open_backend
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', '')}"
 os.environ["MESA_GLES_VERSION_OVERRIDE"] = "3.0"  # so that nothing newer slips in
 
 
-@pytest.fixture(scope="session", autouse=True)
-def session_cache(tmp_path_factory):
+def _new_cache(tmp_path_factory):
     """Builds last for one run. Only TensorRT's timings are kept, since they take minutes."""
     folder = tmp_path_factory.mktemp("cache")
     (data.KEPT / "timings").mkdir(parents=True, exist_ok=True)
     (folder / "timings").symlink_to(data.KEPT / "timings")
-    os.environ["VIEWFINDER_CACHE"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_cache(tmp_path_factory):
+    os.environ["VIEWFINDER_CACHE"] = str(folder := _new_cache(tmp_path_factory))
     os.environ.pop("VIEWFINDER_MODELS", None)
+    return folder
 
 
 @pytest.fixture
-def empty_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("VIEWFINDER_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache"
+def empty_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("VIEWFINDER_CACHE", str(folder := _new_cache(tmp_path_factory)))
+    return folder
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs a command in this process, and gives its status, output and messages."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        try:
+            status = execute([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capfd.readouterr()
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -45,6 +75,14 @@ def cpu():
 @pytest.fixture(scope="session", params=["cpu", "gpu"])
 def backend(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def canvas():
+    from viewfinder.render.canvas import Canvas
+
+    with closing(Canvas()) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Labels, from an atlas of whole words: each is shaped once, at the size that it is shown."""
 
 import io
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from .style import font_file
 
 _ATLAS_SIDE = 2048
 _MAX_LETTERS = 40
+_MAX_STACK = 3
 
 
 class Atlas:
@@ -57,6 +59,24 @@ class Atlas:
         return place
 
 
+def _stacked(spans: Floats, height: float) -> Floats:
+    """Tops for rows of left, top and right. One that a later label would hide moves below it."""
+    bands: dict[float, list[tuple[float, float, float]]] = defaultdict(list)
+    tops = []
+    for left, top, right in reversed(spans.tolist()):
+        middle = (left + right) / 2
+        for _ in range(_MAX_STACK):
+            near = bands[(top + height / 2) // height]
+            above = [t for start, t, end in near if start < middle < end and abs(t - top) < height]
+            if not above:
+                break
+            top = max(above) + height
+        for band in top // height, top // height + 1:
+            bands[band].append((left, top, right))
+        tops.append(top)
+    return np.array(tops[::-1], np.float32)
+
+
 class LabelLayer:
     def __init__(self) -> None:
         self._program, self._quads, self._atlas = Program("label"), Quads([2, 4, 3]), Atlas()
@@ -77,6 +97,8 @@ class LabelLayer:
         name_width, score_width, height = words[:, 0, 2], words[:, 1, 2], words[:, 0, 3]
         left = np.minimum(corners[:, 0].round(), viewport[0] - name_width - score_width).clip(0)
         top = np.maximum(corners[:, 1].round() - height, 0)
+        right = left + name_width + score_width
+        top = _stacked(np.column_stack([left, top, right]), float(height[0]))
         places = np.stack([left, top, left + name_width, top], axis=1).reshape(-1, 2)
 
         self._program.use()

@@ -38,16 +38,18 @@ class Meter:
             for step, seconds in result.timings.items():
                 self._sums[step] += seconds
 
-    def sample(self) -> None:
+    def sample(self, latest: Result | None) -> None:
+        """With no new frame, as for a still picture, the times are those of `latest`."""
         now = time.perf_counter()
         if now - self._sampled < PERIOD:
             return
         with self._lock:
             self._sampled = now
             self.rates.append(self._rate(now))
-            for step in {**self.milliseconds, **self._sums}:
-                past = self.milliseconds[step]
-                past.append(self._sums[step] / self._count * 1000 if self._count else past[-1])
+            means = {step: total / self._count for step, total in self._sums.items()}
+            means = means or ({} if latest is None else latest.timings)
+            for step in {**self.milliseconds, **means}:
+                self.milliseconds[step].append(means.get(step, math.nan) * 1000)
             self._sums.clear()
             self._count = 0
 

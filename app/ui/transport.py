@@ -4,6 +4,7 @@ from pathlib import Path
 
 from slimgui import imgui
 
+from ..capture.source import Source
 from ..pipeline.player import Player
 from ..pipeline.result import Result
 from . import theme
@@ -39,12 +40,15 @@ class Transport:
         theme.tooltip("Right arrow")
         if source.duration:
             imgui.same_line()
-            self._seek_bar(latest.time, source.duration, source.rate or 1)
+            self._seek_bar(latest.time, source, source.duration)
 
-    def _seek_bar(self, now: float, duration: float, rate: float) -> None:
+    def _seek_bar(self, now: float, source: Source, duration: float) -> None:
         # While it is held, the handle stays under the mouse and does not follow the video.
         shown = now if self._dragged_to is None else self._dragged_to
-        text, last = f"{_clock(shown)} / {_clock(duration)}", max(duration - 1 / rate, 0)
+        last = max(duration - 1 / (source.rate or 1), 0)
+        text = f"{_clock(shown)} / {_clock(duration)}"
+        if len(source.files) > 1:
+            text = f"{int(shown) + 1} / {len(source.files)}"
         imgui.set_next_item_width(-imgui.FLT_MIN)
         flags = imgui.SliderFlags.NO_INPUT | imgui.SliderFlags.NO_ROUND_TO_FORMAT
         moved, target = imgui.slider_float("##seek", shown, 0, last, text, flags)

@@ -1,5 +1,6 @@
 """The main thread's loop: the newest result on the right, the panel on the left."""
 
+import logging
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -45,12 +46,15 @@ class Viewer:
     def loop(self, needs_model: bool) -> None:
         """Until the user or the run ends it. With `needs_model`, so does a failed first load."""
         self._window.show()
-        first_attempt = self._switcher.last
+        first, reported = self._switcher.last, None
         while not (self._quitting or self._window.closing or self._run.finished.is_set()):
             animating = self._input.frames_owed or self._switcher.attempt
             self._window.wait(1 / 30 if animating else PERIOD)
-            if needs_model and first_attempt and first_attempt.failure:
-                raise ViewfinderError(first_attempt.failure)
+            if (last := self._switcher.last) and last.failure and last is not reported:
+                if needs_model and last is first:
+                    raise ViewfinderError(last.failure)
+                logging.getLogger(__name__).warning("%s", last.failure)  # where it can be copied
+                reported = last
             self._draw()
 
     def close(self) -> None:
@@ -58,7 +62,7 @@ class Viewer:
 
     def _draw(self) -> None:
         window, latest = self._window, self._run.latest
-        self._meter.sample()
+        self._meter.sample(latest)
         self._input.begin_frame()
         pixels, scale = window.pixels, window.scale
         unit = scale / imgui.get_io().display_framebuffer_scale[0]

@@ -1,5 +1,7 @@
 """Writing and reading videos, and making frames, without the product's own code for it."""
 
+import math
+import struct
 import time
 from fractions import Fraction
 from itertools import islice
@@ -38,6 +40,15 @@ def write_video(
     return path
 
 
+def tag_rotation(path, degrees):
+    """Write a clockwise rotation into an MP4's track header, as phones do."""
+    content = bytearray(path.read_bytes())
+    cos, sin = (round(f(math.radians(degrees))) << 16 for f in (math.cos, math.sin))
+    struct.pack_into(">5i", content, content.rindex(b"tkhd") + 44, cos, sin, 0, -sin, cos)
+    path.write_bytes(content)
+    return path
+
+
 def read_video(path, layout="rgb24", step=1):
     """Each frame's time and pixels."""
     with av.open(str(path)) as container:
@@ -50,12 +61,9 @@ def noise_frame(layout, size, seed=0, **fields):
     random = np.random.default_rng(seed)
     planes = []
     for rows, width in plane_shapes(layout, size):
-        waves = np.sin(np.arange(rows)[:, None] / 5 + random.random()) * np.cos(
-            np.arange(width + 7) / 13
-        )
-        planes.append(
-            (128 + 90 * waves + random.integers(-20, 20, waves.shape)).astype("u1")[:, :width]
-        )
+        down = np.sin(np.arange(rows)[:, None] / 5 + random.random())
+        waves = 128 + 90 * down * np.cos(np.arange(width + 7) / 13)
+        planes.append((waves + random.integers(-20, 20, waves.shape)).astype("u1")[:, :width])
     return Frame(tuple(planes), layout, size, **fields)
 
 

@@ -1,0 +1,77 @@
+"""Ctrl-C, sent as a terminal sends it: to the whole process group."""
+
+import fcntl
+import json
+import os
+import signal
+import struct
+import subprocess
+import termios
+
+import pytest
+
+from tests.support import markers, media
+from tests.support.waiting import VIEWFINDER, until
+
+
+def interrupt(*arguments, when):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*VIEWFINDER, *arguments], start_new_session=True, **pipes) as process:
+        try:
+            until(lambda: when(process))
+            os.killpg(process.pid, signal.SIGINT)
+            process.wait(timeout=2)
+            messages = process.stderr.read()
+        finally:
+            process.kill()
+    assert process.returncode == 130
+    assert "Traceback" not in messages
+
+
+@pytest.fixture(scope="module")
+def long_video(tmp_path_factory):
+    pictures = [markers.picture((64, 64), red=(0, 0, 8, 8))] * 5000
+    return media.write_video(tmp_path_factory.mktemp("long") / "long.mp4", pictures)
+
+
+def test_a_run_leaves_playable_video_and_whole_lines(model, long_video, tmp_path):
+    results, video = tmp_path / "a.jsonl", tmp_path / "a.mp4"
+    arguments = (
+        "run",
+        long_video,
+        "-m",
+        model,
+        "--headless",
+        "--results",
+        results,
+        "--record",
+        video,
+    )
+    interrupt(*arguments, when=lambda _: results.exists() and results.read_text().count("\n") > 20)
+    numbers = [json.loads(line)["frame"] for line in results.read_text().split("\n")[:-1]]
+    assert results.read_text().endswith("\n")
+    assert numbers == list(range(len(media.read_video(video))))
+
+
+def test_a_run_whose_reader_has_stalled(model, long_video):
+    def pipe_is_full(process):
+        waiting = fcntl.ioctl(process.stdout, termios.FIONREAD, bytes(4))
+        return struct.unpack("i", waiting)[0] > 60_000  # of 65,536
+
+    interrupt("run", long_video, "-m", model, "--headless", "--results", "-", when=pipe_is_full)
+
+
+def test_a_benchmark(model, video):
+    arguments = "bench", video, "-m", model, "--frames", "100000000"
+    interrupt(*arguments, when=lambda process: "Measuring" in process.stderr.readline())
+
+
+def test_a_stalled_download(server, model, tmp_path, empty_cache):
+    server.flowing.clear()
+    interrupt("fetch", server.card(tmp_path, model), when=lambda _: server.requests)
+    assert not list(empty_cache.glob("models/*/*"))
+
+
+def test_a_build(tiny, empty_cache):
+    interrupt("build", tiny, when=lambda process: "Reading" in process.stderr.readline())
+    assert not list(empty_cache.glob("engines/*/*"))

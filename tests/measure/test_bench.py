@@ -1,0 +1,35 @@
+import json
+
+import pytest
+
+from tests.support import markers
+from tests.support.media import PacedSource
+from viewfinder.catalog.resolve import Choice
+from viewfinder.measure.bench import bench
+from viewfinder.pipeline.ensemble import Ensemble
+
+
+@pytest.mark.parametrize("frames", [1, 5, None])
+def test_slow_decoding_counts_against_the_frame_rate(cpu, model, frames):
+    source = PacedSource(markers.picture(), 0.02, live=False, count=20)
+    with Ensemble(cpu, Choice((str(model),)).models()) as ensemble:
+        report = bench(source, ensemble, frames, warmup=3)
+    assert report["frames"] == (frames or 20)
+    assert report["fps"] == report["frames"] / report["seconds"] <= 50
+    assert report["stages_ms"]["decode"] >= 20
+
+
+@pytest.mark.parametrize("flags", [[], ["--preload", "--render"]])
+def test_the_report_as_json_and_as_a_table(cli, backend, model, video, flags):
+    name = backend.target.backend
+    flags = ["--backend", name, "--frames", 45, "--json", "-", *flags]
+    status, output, table = cli("bench", video, "-m", model, *flags)
+    report = json.loads(output)
+    assert status == 0
+    assert (report["frames"], report["warmup_frames"], report["objects"]) == (45, 10, 90)
+    assert report["backend"] == name and name in report["versions"]
+    assert 0 < report["latency_ms"]["p50"] <= report["latency_ms"]["p99"]
+    assert {"decode", "preprocess", "inference", "postprocess"} <= set(report["stages_ms"])
+    assert ("render" in report["stages_ms"]) == ("--render" in flags)
+    assert report["peak_memory_mb"]["host"] > 10
+    assert f"{report['fps']:.1f} fps: 45 frames" in table and "10 frames, left out" in table

@@ -1,0 +1,109 @@
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import viewfinder
+from tests.support import markers
+from viewfinder import Pipeline, ViewfinderError
+
+RED = 40, 80, 80, 120
+
+
+def found_in(result):
+    return [(found.label, tuple(map(round, found.box))) for found in result]
+
+
+@pytest.fixture(scope="module")
+def pipeline(backend, model):
+    with Pipeline(model, backend=backend.target.backend) as opened:
+        yield opened
+
+
+def test_the_public_names_exist():
+    assert viewfinder.__all__ == ["Object", "Objects", "Pipeline", "Result", "ViewfinderError"]
+    assert all(isinstance(getattr(viewfinder, name), type) for name in viewfinder.__all__)
+
+
+def test_results_of_a_video_stay_valid(pipeline, video):
+    results = list(pipeline.run(video))
+    assert [result.number for result in results] == list(range(30))
+    for result, picture in zip(results, markers.clip(30), strict=True):
+        assert dict(found_in(result))["red"] == markers.moving_box(result.number)
+        assert np.abs(result.image("bgr")[..., ::-1].astype(int) - picture).mean() < 2
+
+
+def test_the_channel_order_is_the_callers(pipeline):
+    picture = markers.picture(red=RED)
+    assert found_in(pipeline(picture, "rgb")) == [("red", RED)]
+    assert found_in(pipeline(picture, "BGR")) == [("blue", RED)]
+    assert found_in(pipeline(picture[..., ::-1], "bgr")) == [("red", RED)]
+    assert found_in(pipeline(picture[..., 0], "gray")) == []
+
+
+def test_the_caller_may_reuse_its_array(pipeline):
+    picture = markers.picture(red=RED)
+    result = pipeline(picture, "rgb")
+    picture[:] = 0
+    assert pipeline(picture, "rgb").objects["markers"].boxes.shape == (0, 4)
+    assert np.array_equal(result.image("rgb"), markers.picture(red=RED))
+    assert found_in(result) == [("red", RED)]
+
+
+@pytest.mark.parametrize("image", [None, np.zeros((9, 9, 3)), np.zeros((3, 9, 9), "u1")])
+def test_a_wrong_array_is_explained(pipeline, image):
+    with pytest.raises(ViewfinderError, match=r"Pass a uint8 array of shape \(height, width, 3\)"):
+        pipeline(image, "rgb")
+
+
+def test_leaving_a_run_early_stops_its_capture(pipeline, video):
+    before = set(threading.enumerate())
+    for _ in pipeline.run(video):
+        [capture] = set(threading.enumerate()) - before
+        break
+    capture.join(30)
+    assert not capture.is_alive()
+
+
+def test_threads_may_share_a_pipeline(pipeline):
+    with ThreadPoolExecutor(4) as pool:
+        results = pool.map(lambda picture: pipeline(picture, "rgb"), markers.clip(64))
+    boxes = [dict(found_in(result))["red"] for result in results]
+    assert boxes == [markers.moving_box(number) for number in range(64)]
+
+
+def test_several_models_with_settings(backend, model):
+    picture = markers.picture(red=RED, blue=(0, 0, 40, 40))
+    with Pipeline(model, model, backend=backend.target.backend, classes=["red"]) as both:
+        found = [(found.model, found.label) for found in both(picture, "rgb")]
+    assert found == [("markers", "red"), ("markers#2", "red")]
+    with pytest.raises(ViewfinderError, match="closed"):
+        both(picture, "rgb")
+
+
+THREE_THREADS = """
+import sys, numpy, viewfinder
+from concurrent.futures import ThreadPoolExecutor
+
+def on_a_new_thread(function, *arguments, **keywords):
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(function, *arguments, **keywords).result()
+
+pipeline = on_a_new_thread(viewfinder.Pipeline, sys.argv[1], backend=sys.argv[2])
+picture = numpy.zeros((64, 64, 3), "u1")
+picture[8:16, 8:16, 1] = 255
+print(*((found.label, found.box) for found in on_a_new_thread(pipeline, picture, "rgb")))
+on_a_new_thread(pipeline.close)
+left_open = viewfinder.Pipeline(sys.argv[1], backend=sys.argv[2])
+kept = left_open(picture, "rgb")
+"""
+
+
+def test_load_run_and_close_on_three_threads(backend, model):
+    command = [sys.executable, "-c", THREE_THREADS, model, backend.target.backend]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout == "('green', (8.0, 8.0, 16.0, 16.0))\n"

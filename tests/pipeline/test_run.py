@@ -1,0 +1,106 @@
+"""The capture and inference threads: what is dropped, what is not, and the controls."""
+
+import threading
+import time
+from contextlib import closing
+from itertools import pairwise
+
+import pytest
+
+from tests.support import markers
+from tests.support.media import PacedSource
+from tests.support.waiting import until
+from viewfinder import ViewfinderError
+from viewfinder.capture import open_source
+from viewfinder.pipeline.ensemble import Ensemble
+from viewfinder.pipeline.feed import READ_AHEAD, Feed
+from viewfinder.pipeline.player import Player
+from viewfinder.pipeline.run import Run
+
+PICTURE = markers.picture()
+
+
+def test_from_a_live_source_the_newest_frame_wins_and_drops_are_counted(cpu):
+    source, numbers = PacedSource(PICTURE, 0.002, live=True, count=100), []
+    with closing(Feed(source, cpu.pin)) as feed:
+        while frame := feed.next():
+            numbers.append(frame.number)
+            until(lambda: source.given >= min(frame.number + 10, 100))  # a slow model
+    assert all(later - earlier >= 8 for earlier, later in pairwise(numbers[:-2]))
+    assert numbers[-1] == 99
+    assert feed.dropped == 100 - len(numbers)
+    assert source.closed
+
+
+def test_a_file_waits_for_a_slow_model(cpu):
+    source = PacedSource(PICTURE, 0.001, live=False, count=20)
+    with closing(Feed(source, cpu.pin)) as feed:
+        until(lambda: source.given == READ_AHEAD)
+        time.sleep(0.05)
+        assert source.given == READ_AHEAD
+        assert [frame.number for frame in iter(feed.next, None)] == list(range(20))
+    assert feed.dropped == 0
+
+
+def test_a_fast_model_sees_each_live_frame_once(cpu):
+    seen, feed = [], Feed(PacedSource(PICTURE, 0.05, live=True, count=5), cpu.pin)
+    with Run(Player(feed), Ensemble(cpu), [lambda result: seen.append(result.number)]) as run:
+        run.finished.wait()
+    assert seen == sorted(set(seen))
+    assert len(seen) + feed.dropped == 5
+
+
+def test_a_read_that_never_returns_does_not_hold_up_the_end(cpu):
+    source, released = PacedSource(PICTURE, 1, live=True), threading.Event()
+    source.read = lambda: released.wait() and None
+    with Run(Player(Feed(source, cpu.pin)), Ensemble(cpu)) as run:
+        pass
+    assert run.finished.is_set() and not source.closed
+    released.set()
+    until(lambda: source.closed)
+
+
+def test_a_sources_error_comes_after_its_good_frames(cpu):
+    source = PacedSource(PICTURE, 0.001, live=False, count=3)
+
+    def read(read=source.read):
+        if frame := read():
+            return frame
+        raise ViewfinderError("unplugged")
+
+    source.read = read
+    with (
+        pytest.raises(ViewfinderError, match="unplugged"),
+        Run(Player(Feed(source, cpu.pin)), Ensemble(cpu)) as run,
+    ):
+        run.finished.wait()
+    assert run.count == 3
+
+
+def test_a_paced_file_plays_no_faster_than_its_own_rate(cpu, video):
+    start = time.perf_counter()
+    with Run(Player(Feed(open_source(str(video)), cpu.pin), paced=True), Ensemble(cpu)) as run:
+        run.finished.wait()
+    assert run.count == 30
+    assert time.perf_counter() - start >= 29 / 30
+
+
+def test_pause_step_seek_and_refresh(cpu, video):
+    seen, player = [], Player(Feed(open_source(str(video)), cpu.pin), paced=True, stay=True)
+    player.step()
+    with Run(player, Ensemble(cpu), [lambda result: seen.append(result.number)]) as run:
+        for control in player.step, lambda: player.seek(0.9), player.refresh:
+            before = until(lambda: run.latest is not None and [run.latest])[0]
+            control()
+            until(lambda: run.latest is not before)  # noqa: B023
+        assert seen == [0, 1, 27]
+        player.pause(False)
+        until(lambda: seen[-1] == 29)
+        player.seek(0)
+        until(lambda: len(seen) > 5)
+        assert seen[:6] == [0, 1, 27, 28, 29, 0]
+
+
+def test_a_repeating_file_starts_over(cpu, video):
+    with closing(Feed(open_source(str(video)), cpu.pin, repeat=True)) as feed:
+        assert [feed.next().number for _ in range(65)] == [number % 30 for number in range(65)]

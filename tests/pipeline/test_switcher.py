@@ -1,0 +1,91 @@
+from contextlib import closing
+from itertools import groupby
+
+import pytest
+
+from tests.support import markers
+from tests.support.media import PacedSource
+from tests.support.waiting import until
+from viewfinder import ViewfinderError
+from viewfinder.catalog.resolve import Choice
+from viewfinder.pipeline.ensemble import Ensemble, History
+from viewfinder.pipeline.feed import Feed
+from viewfinder.pipeline.player import Player
+from viewfinder.pipeline.run import Run
+from viewfinder.pipeline.switcher import Switcher
+
+
+class Session:
+    def __init__(self, backend, model):
+        self.first, self.seen = Choice((str(model),)), []
+        source = PacedSource(markers.picture(red=(0, 0, 40, 40)), 0.005, live=False)
+        ensemble = Ensemble(backend, self.first.models())
+        self.run = Run(Player(Feed(source, backend.pin)), ensemble, [self._note])
+        self.switcher = Switcher(self.run, self.first)
+
+    def _note(self, result):
+        self.seen.append((result.number, *(found.model for found in result)))
+
+    def models_after_some_frames(self):
+        """Those that have run, in order. No frame was lost or went without its one object."""
+        count = self.run.count
+        until(lambda: self.run.count > count + 5)
+        numbers, names = zip(*self.seen[:], strict=True)
+        assert numbers == tuple(range(len(numbers)))
+        return [name for name, _ in groupby(names)]
+
+
+@pytest.fixture
+def session(backend, model):
+    session = Session(backend, model)
+    with closing(session.switcher), session.run:
+        yield session
+
+
+@pytest.fixture
+def slow_download(server, model, tmp_path, session_cache):
+    """A choice whose weights stop halfway, until the server flows again."""
+    server.flowing.clear()
+    yield Choice((str(server.card(tmp_path, model)),))
+    for path in session_cache.glob("models/*/model.weights"):
+        path.unlink()
+
+
+def test_the_old_model_runs_until_the_new_one_is_ready(session, server, slow_download):
+    switcher, old = session.switcher, session.run.ensemble
+    switcher.switch(slow_download)
+    until(lambda: switcher.attempt.fraction == 0.5)
+    assert session.models_after_some_frames() == ["markers"]
+    server.flowing.set()
+    until(lambda: switcher.attempt is None)
+    assert session.models_after_some_frames() == ["markers", "served"]
+    assert switcher.running == slow_download
+    with pytest.raises(ViewfinderError, match="closed"):
+        old.process(session.run.latest.frame, History())
+
+
+def test_a_cancelled_switch_changes_nothing(session, server, slow_download):
+    switcher = session.switcher
+    switcher.switch(slow_download)
+    until(lambda: switcher.attempt.fraction)
+    switcher.cancel()
+    assert switcher.attempt is None
+    server.flowing.set()
+    until(lambda: switcher.last.finished)
+    assert session.models_after_some_frames() == ["markers"]
+    assert (switcher.running, switcher.last.failure) == (session.first, None)
+
+
+def test_a_failed_switch_says_why_and_keeps_the_old_model(session, tmp_path):
+    broken = markers.write_model(tmp_path, "broken")
+    broken.with_suffix(".weights").write_text("<html>")
+    session.switcher.switch(Choice((str(broken),)))
+    assert "it is a web page" in until(lambda: session.switcher.last.failure)
+    assert session.models_after_some_frames() == ["markers"]
+
+
+def test_of_many_quick_switches_the_last_wins(session, tmp_path):
+    for number in range(10):
+        session.switcher.switch(Choice((str(markers.write_model(tmp_path, f"m{number}")),)))
+    until(lambda: session.switcher.attempt is None)
+    assert session.models_after_some_frames()[-1] == "m9"

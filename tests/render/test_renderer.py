@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support import markers, media
+from viewfinder import Objects, Result
+from viewfinder.capture import open_source
+from viewfinder.frame import LAYOUTS, RGB_LAYOUTS, Colour, Frame
+from viewfinder.render.style import class_colour
+
+GREY = Frame.from_image(markers.picture((320, 240)), "rgb")
+
+
+def result(frame, *rows, labels=markers.LABELS):
+    """Rows are left, top, right, bottom, score and class."""
+    rows = np.array(rows, np.float32).reshape(-1, 6)
+    arrays = {"boxes": rows[:, :4], "scores": rows[:, 4], "classes": rows[:, 5].astype(np.int32)}
+    return Result(frame, {"m": Objects(model="m", labels=labels, **arrays)}, {}, 0)
+
+
+def has_colour(pixels, class_id):
+    return (np.abs(pixels[..., :3] - np.multiply(class_colour(class_id), 255)) < 2).all(axis=-1)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(("size", "rotation"), [((321, 241), 0), ((322, 242), 90), ((33, 21), 270)])
+def test_the_shader_converts_as_the_cpu_does(canvas, layout, size, rotation):
+    frame = media.noise_frame(layout, size, rotation=rotation)
+    if layout not in RGB_LAYOUTS.values():
+        frame = replace(frame, colour=Colour("bt709", full_range=bool(rotation)))
+    drawn = canvas.paint(result(frame))[..., :3]
+    np.testing.assert_allclose(drawn.astype(int), result(frame).image("rgb"), atol=4)
+
+
+@pytest.mark.parametrize("size", [(321, 241), (322, 242)])
+def test_a_vertical_line_stays_vertical(canvas, tmp_path, size):
+    picture = np.zeros((size[1], size[0], 3), np.uint8)
+    picture[:, 300] = 255
+    shown = result(open_source(str(media.write_video(tmp_path / "a.mkv", [picture]))).read())
+    for pixels in canvas.paint(shown), shown.image("rgb"):
+        assert pixels.shape[:2] == picture.shape[:2]
+        assert set(pixels[..., 1].argmax(axis=1)) == {300}
+
+
+@pytest.mark.parametrize(("size", "left", "zoom"), [((320, 240), 0, 1), ((1000, 480), 180, 2)])
+def test_a_box_lies_on_its_object_at_any_size(canvas, size, left, zoom):
+    drawn = canvas.paint(result(GREY, (100, 60, 200, 160, 0.9, 1)), size)
+    across, down = has_colour(drawn[110 * zoom], 1), has_colour(drawn[:, left + 190 * zoom], 1)
+    assert set(np.flatnonzero(across) - left) == {e * zoom + d for e in (100, 200) for d in (-1, 0)}
+    assert set(np.flatnonzero(down)) == {edge * zoom + d for edge in (60, 160) for d in (-1, 0)}
+    assert (drawn[:, :left, :3] == 0).all() and (drawn[5, left, :3] == 90).all()
+
+
+def test_an_edge_between_pixels_is_anti_aliased(canvas):
+    drawn = canvas.paint(result(GREY, (100.5, 60, 200, 160, 0.9, 0)))[110, 99:102, 1]
+    assert 90 < drawn[0] == drawn[2] < drawn[1] == 255
+
+
+def test_a_label_stays_in_the_picture_and_has_text(canvas):
+    drawn = canvas.paint(result(GREY, (310, 0, 320, 50, 0.9, 2)))[:19, 270:]
+    assert has_colour(drawn, 2).mean() > 0.5
+    assert (drawn[..., :3] < 60).all(axis=-1).sum() > 30
+
+
+def test_labels_of_one_object_do_not_hide_each_other(canvas):
+    drawn = canvas.paint(result(GREY, (50, 60, 250, 200, 0.9, 0), (52, 61, 250, 200, 0.5, 1)))
+    assert has_colour(drawn[40:60, 55:100], 0).mean() > 0.5
+    assert has_colour(drawn[62:78, 55:100], 1).mean() > 0.5
+
+
+def test_more_labels_than_the_atlas_holds_do_not_spoil_the_next_picture(canvas):
+    plain, labels = result(GREY, (50, 60, 250, 200, 0.9, 0)), [f"{n}{'W' * 99}" for n in range(500)]
+    expected = canvas.paint(plain)
+    canvas.paint(result(GREY, *[(0, 0, 9, 9, 0.5, n) for n in range(500)], labels=labels))
+    assert np.array_equal(canvas.paint(plain), expected)

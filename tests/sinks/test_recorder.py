@@ -1,0 +1,61 @@
+from contextlib import closing
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from tests.support import markers, media
+from viewfinder import Result, ViewfinderError
+from viewfinder.capture import open_source
+from viewfinder.sinks.recorder import Recorder
+
+
+def record(source_path, target, seek_after=None):
+    source = open_source(str(source_path))
+    with closing(source), closing(Recorder(target, source.rate, live=False)) as recorder:
+        for count, frame in enumerate(iter(source.read, None), start=1):
+            recorder(Result(frame, {}, {}, 0))
+            if count == seek_after:
+                source.seek(0)
+    return zip(*media.read_video(target), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("timing", "expected"),
+    [
+        ({"times": [0, 33, 66, 500, 533]}, [0, 0.033, 0.066, 0.5, 0.533]),
+        ({"rate": Fraction(24000, 1001)}, np.arange(5) * 1001 / 24000),
+    ],
+)
+def test_times_and_colours_are_the_sources(tmp_path, timing, expected):
+    source = media.write_video(tmp_path / "in.mp4", markers.clip(5), **timing)
+    times, pictures = record(source, tmp_path / "out.mp4")
+    assert times == pytest.approx(expected)
+    np.testing.assert_allclose(pictures[0][140, 20].astype(int), [255, 0, 0], atol=6)
+    np.testing.assert_allclose(pictures[0][260, 260].astype(int), [0, 0, 255], atol=6)
+
+
+def test_time_goes_on_after_a_seek(video, tmp_path):
+    times, _ = record(video, tmp_path / "out.mkv", seek_after=10)
+    assert times == pytest.approx(np.arange(40) / 30, abs=1e-3)
+
+
+def test_a_rotated_source_is_recorded_upright(tmp_path):
+    upright = markers.picture((320, 160), red=(0, 0, 40, 40))
+    source = media.write_video(tmp_path / "in.mp4", [np.ascontiguousarray(np.rot90(upright))])
+    _, [picture] = record(media.tag_rotation(source, 90), tmp_path / "out.mov")
+    assert np.abs(picture.astype(int) - upright).mean() < 3
+
+
+def test_odd_sides_are_padded(tmp_path):
+    picture = np.zeros((241, 321, 3), np.uint8)
+    picture[:, 300] = 255
+    _, [recorded] = record(media.write_video(tmp_path / "in.mkv", [picture]), tmp_path / "out.mp4")
+    assert recorded.shape == (242, 322, 3)
+    assert set(recorded[:241, :, 1].argmax(axis=1)) == {300}
+
+
+def test_a_full_disk_is_reported(video, tmp_path):
+    (tmp_path / "out.mp4").symlink_to("/dev/full")
+    with pytest.raises(ViewfinderError, match=r"Cannot write .*out\.mp4: No space"):
+        record(video, tmp_path / "out.mp4")

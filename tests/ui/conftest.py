@@ -1,0 +1,60 @@
+import os
+import shutil
+import subprocess
+import time
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from PIL import ImageGrab
+
+from tests.support.waiting import VIEWFINDER, until
+
+
+class Desktop:
+    """An X server of our own, with Viewfinder's window at its top left."""
+
+    def __init__(self, stack):
+        self._stack = stack
+        command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-nolisten", "tcp"]
+        server = self._start([*command, "-noreset"], stderr=subprocess.DEVNULL)
+        self._display = f":{server.stdout.readline().strip()}"
+        self._environment = os.environ | {"DISPLAY": self._display, "WAYLAND_DISPLAY": ""}
+
+    def _start(self, command, **options):
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options)
+        self._stack.enter_context(process)
+        self._stack.callback(process.terminate)
+        return process
+
+    def open(self, *arguments):
+        command = [*VIEWFINDER, "run", *arguments]
+        self.process = self._start(command, env=self._environment, stderr=subprocess.PIPE)
+        return self.process
+
+    def xdotool(self, *arguments):
+        command = ["xdotool", *map(str, arguments)]
+        return subprocess.run(command, env=self._environment, capture_output=True, text=True).stdout
+
+    def wait_for_title(self, start):
+        def has_title():
+            assert self.process.poll() is None, self.process.stderr.read()
+            return self.xdotool("search", "--name", "Viewfinder", "getwindowname").startswith(start)
+
+        until(has_title)
+
+    def click(self, x, y):
+        self.xdotool("mousemove", x, y)
+        time.sleep(0.3)  # ImGui must see the pointer arrive before it sees the click
+        self.xdotool("click", 1)
+
+    def screen(self):
+        return np.asarray(ImageGrab.grab(xdisplay=self._display), int)
+
+
+@pytest.fixture
+def desktop():
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool")
+    with ExitStack() as stack:
+        yield Desktop(stack)

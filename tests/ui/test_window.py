@@ -1,0 +1,106 @@
+"""The real window, driven by a real pointer and judged by its pixels."""
+
+import signal
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support import markers, media
+from tests.support.waiting import until
+from viewfinder.catalog.resolve import catalogue
+from viewfinder.render.style import class_colour
+from viewfinder.ui import theme
+
+PANEL = 310
+
+
+def row_of(name):
+    """Where the picker lists a built-in model. The user's own comes last."""
+    return 100, 51 + 23 * [*catalogue(), name].index(name)
+
+
+def where(pixels, colour):
+    return (np.abs(pixels - np.multiply(colour[:3], 255)) < 2).all(axis=-1)
+
+
+def shows_class(desktop, class_id):
+    return where(desktop.screen()[:, PANEL:], class_colour(class_id)).sum() > 200
+
+
+def marker_place(desktop):
+    """The red marker's left, top, width and height on the screen."""
+    rows, columns = np.nonzero(np.abs(desktop.screen() - [255, 0, 0]).sum(axis=-1) < 30)
+    return len(rows) and (columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1)
+
+
+@pytest.fixture
+def picture(tmp_path):
+    Image.fromarray(markers.picture(red=(40, 80, 80, 120))).save(tmp_path / "a.png")
+    return tmp_path / "a.png"
+
+
+def test_a_click_switches_the_model(desktop, model, tiny, photos, tmp_path, monkeypatch):
+    monkeypatch.setenv("VIEWFINDER_MODELS", str(tiny.parent))
+    Image.fromarray(photos[1][..., ::-1]).save(tmp_path / "people.jpg")
+    process = desktop.open(tmp_path / "people.jpg", "-m", model)
+    desktop.wait_for_title("markers.cfg on people.jpg")
+    assert not shows_class(desktop, 0)
+    desktop.click(*row_of("yolov4-tiny"))
+    desktop.wait_for_title("yolov4-tiny on")
+    until(lambda: shows_class(desktop, 0))
+    desktop.xdotool("key", "q")
+    assert process.wait(30) == 0
+
+
+def test_a_failed_switch_shows_why_and_keeps_the_model(
+    desktop, model, picture, tmp_path, monkeypatch
+):
+    for name in "yolov4.cfg", "yolov4.weights":
+        (tmp_path / name).write_text("<html>")
+    monkeypatch.setenv("VIEWFINDER_MODELS", str(tmp_path))
+    desktop.open(picture, "-m", model)
+    desktop.wait_for_title("markers.cfg on")
+    desktop.click(*row_of("yolov4"))
+    until(lambda: where(desktop.screen()[:, :PANEL], theme.ERROR).any())
+    until(lambda: shows_class(desktop, 0))
+    desktop.wait_for_title("markers.cfg on")
+
+
+def test_the_score_slider_acts_on_a_still_picture(desktop, model, picture):
+    desktop.open(picture, "-m", model)
+    desktop.wait_for_title("markers.cfg on")
+    until(lambda: shows_class(desktop, 0))
+    slider = row_of("markers.cfg")[1] + 90
+    desktop.click(294, slider)
+    until(lambda: not shows_class(desktop, 0))
+    desktop.click(190, slider)
+    until(lambda: shows_class(desktop, 0))
+
+
+def test_the_picture_keeps_its_shape_when_the_window_changes(desktop, model, picture):
+    desktop.open(picture, "-m", model, "--score", "1")
+    desktop.wait_for_title("markers.cfg on")
+    until(lambda: marker_place(desktop) == pytest.approx((525, 180, 90, 90), abs=2))
+    desktop.xdotool("search", "--name", "Viewfinder", "windowsize", PANEL + 400, 700)
+    until(lambda: marker_place(desktop) == pytest.approx((360, 250, 50, 50), abs=2))
+
+
+def test_the_arrow_key_pauses_and_steps_and_ctrl_c_ends_it(desktop, model, video):
+    process = desktop.open(video, "-m", model, "--score", "1")
+    desktop.wait_for_title("markers.cfg on")
+
+    def step():
+        desktop.xdotool("mousemove", 800, 20, "key", "Right")
+        time.sleep(1)
+        return marker_place(desktop)[0]
+
+    assert any(step() + 90 == pytest.approx(step(), abs=3) for _ in range(3))
+    process.send_signal(signal.SIGINT)
+    assert process.wait(2) == 130
+
+
+def test_a_recording_from_the_window_has_every_frame(desktop, model, video, tmp_path):
+    assert desktop.open(video, "-m", model, "--record", tmp_path / "a.mp4").wait(120) == 0
+    assert len(media.read_video(tmp_path / "a.mp4")) == 30
