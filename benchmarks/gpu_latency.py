@@ -64,9 +64,8 @@ class Peers:
         check(cu.cuMemcpyHtoDAsync(tensors["image"].address, image, image.nbytes, stream))
         self._network.run()
         for name in "boxes", "scores":
-            check(
-                cu.cuMemcpyDtoHAsync(host[name], tensors[name].address, host[name].nbytes, stream)
-            )
+            array, address = host[name], tensors[name].address
+            check(cu.cuMemcpyDtoHAsync(array, address, array.nbytes, stream))
         check(cu.cuStreamSynchronize(stream))
         return opencv.suppress(host["boxes"][0], host["scores"][0], SIZE, (WIDTH, HEIGHT))
 
@@ -92,17 +91,14 @@ def measure(case: str, pictures: list[Bytes], folder: Path) -> bool:
 
     added = times["Viewfinder"][0] - times["bare engine"][0]
     print(f"\n{case}, {backend.target}")
-    print(
-        f"  {np.median(candidates):.0f} candidates and {np.median(list(map(len, results))):.0f}",
-        end="",
-    )
-    print(f" detections a frame; the usual loop finds {share:.0%} of them too")
+    counts = np.median(candidates), np.median([len(result) for result in results])
+    print("  {:.0f} candidates and {:.0f} detections a frame".format(*counts))
+    print(f"  the usual loop finds {share:.0%} of them too")
     for contender, (median, slowest) in times.items():
         print(f"  {contender:12} {median:6.3f} ms median  {slowest:6.3f} ms p99")
-    steps = (
-        f"{s} {np.median([r.timings[s] for r in results]) * 1000:.3f}" for s in results[0].timings
-    )
-    print(f"  Viewfinder adds {added:.3f} ms. On the GPU's clock: {', '.join(list(steps)[1:])}")
+    print(f"  Viewfinder adds {added:.3f} ms. On the GPU's clock:")
+    for step in "upload", "preprocess", "inference", "postprocess":
+        print(f"  {step:12} {np.median([r.timings[step] for r in results]) * 1000:6.3f} ms")
     return added <= ALLOWANCE_MS
 
 

@@ -21,7 +21,7 @@ class Model:
     cards: tuple[Path, ...] = ()  # the card and preset that it came from
 
     def file(self, role: str, progress: Progress = silent) -> Path:
-        return obtain(self.files[role], progress)
+        return obtain(self.files[role], progress, self.files.values())
 
     def fetch(self, progress: Progress = silent) -> dict[str, Path]:
         return {role: self.file(role, progress) for role in self.files}

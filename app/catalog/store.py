@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import ViewfinderError
@@ -31,7 +32,10 @@ def find(file: Path | Published) -> Path | None:
     return next(filter(Path.is_file, places), None)
 
 
-def obtain(file: Path | Published, progress: Progress = silent) -> Path:
+def obtain(
+    file: Path | Published, progress: Progress = silent, fellows: Iterable[Path | Published] = ()
+) -> Path:
+    """If it cannot be had, the message also names those of its `fellows` that are missing."""
     if isinstance(file, Path):
         return require_file(file)
     if (path := find(file)) is not None:
@@ -46,8 +50,10 @@ def obtain(file: Path | Published, progress: Progress = silent) -> Path:
     try:
         download(file, path, progress)
     except DownloadFailed as error:
+        missing = {f: None for f in (file, *fellows) if isinstance(f, Published) and not find(f)}
+        errands = "; and ".join(f"{f.origin} and save it as {_place_in_cache(f)}" for f in missing)
         raise ViewfinderError(
-            f"Could not download {file.name}: {error}. Get {file.origin} and save it as {path}, "
-            "or in a folder that VIEWFINDER_MODELS names."
+            f"Could not download {file.name}: {error}. Get {errands}. "
+            "A folder that VIEWFINDER_MODELS names will do as well."
         ) from None
     return path

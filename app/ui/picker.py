@@ -36,7 +36,10 @@ class Picker:
             precision = ensemble.precision
         for index, (names, choice) in enumerate(self._options.items()):
             is_running = running is not None and running.names == names
+            hovered = theme.CHOSEN if is_running else theme.HOVERED
+            imgui.push_style_color(imgui.Col.HEADER_HOVERED, hovered)
             clicked, _ = imgui.selectable(f"##model{index}", is_running)
+            imgui.pop_style_color()
             theme.tooltip(self._summaries.get(title(choice), " + ".join(names)))
             imgui.same_line(theme.em(1.1))
             imgui.text(printable(title(choice)))

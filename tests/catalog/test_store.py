@@ -52,6 +52,12 @@ def test_a_failed_download_says_which_file_to_put_where(file, server, empty_cach
     assert not kept(empty_cache)
 
 
+def test_all_missing_files_are_named_at_once(file, server):
+    server.files.clear()
+    with pytest.raises(ViewfinderError, match=r"Get .*/a\.weights; and .*/b\.cfg\. A folder"):
+        obtain(file, fellows=[file, file._replace(name="b.cfg")])
+
+
 def test_a_cancelled_download_leaves_nothing(file, empty_cache):
     def cancel_halfway(activity, fraction):
         if fraction and fraction > 0.5:

@@ -19,7 +19,10 @@ class Desktop:
         command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-nolisten", "tcp"]
         server = self._start([*command, "-noreset"], stderr=subprocess.DEVNULL)
         self._display = f":{server.stdout.readline().strip()}"
-        self._environment = os.environ | {"DISPLAY": self._display, "WAYLAND_DISPLAY": ""}
+
+    @property
+    def _environment(self):
+        return os.environ | {"DISPLAY": self._display, "WAYLAND_DISPLAY": ""}
 
     def _start(self, command, **options):
         process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options)

@@ -1,0 +1,111 @@
+"""Resident memory over 10,000 frames of the demo clip and 100 model switches.
+
+On the CPU, OpenCV's detector does the same in a process of its own.
+Exits 1 if Viewfinder's memory grows by more than 20 MB after the first fifth of either.
+"""
+
+import argparse
+import multiprocessing
+import sys
+import time
+from contextlib import closing
+
+import cv2
+import numpy as np
+
+from tests.support import data
+from viewfinder.capture import open_source
+from viewfinder.catalog.resolve import Choice
+from viewfinder.measure.machine import gpu_memory_mb, host_memory_mb
+from viewfinder.pipeline.ensemble import Ensemble
+from viewfinder.pipeline.feed import Feed
+from viewfinder.pipeline.player import Player
+from viewfinder.pipeline.run import Run
+from viewfinder.pipeline.switcher import Switcher
+from viewfinder.runtime import open_backend
+
+FRAMES, SWITCHES, PARTS = 10_000, 100, 5
+ALLOWANCE_MB = 20
+
+
+def device_memory_mb() -> float:
+    """This process's, or in a container that hides it, the whole GPU's."""
+    from viewfinder.runtime.gpu.device import check, cu, open_device
+
+    open_device().enter()
+    _, free, total = returned = cu.cuMemGetInfo()
+    check(returned)
+    return gpu_memory_mb() or (total - free) / 2**20
+
+
+def viewfinder(backend_name: str, side: int) -> dict[str, list[float]]:
+    backend, samples = open_backend(backend_name), {}
+    choice = Choice((str(data.yolov4_tiny()),), settings={"size": side})
+
+    def sample(name: str) -> None:
+        samples.setdefault(f"Viewfinder, {name}", []).append(host_memory_mb())
+        if backend.target.backend == "tensorrt":
+            samples.setdefault(f"Viewfinder, {name}, GPU", []).append(device_memory_mb())
+
+    print(f"{backend.target}, YOLOv4-tiny at {side} x {side}")
+    ensemble = Ensemble(backend, choice.models())
+    run = Run(Player(Feed(open_source(str(data.demo_clip())), backend.pin, repeat=True)), ensemble)
+    with closing(Switcher(run, choice)) as switcher, run:
+        for frames in range(100, FRAMES + 1, 100):
+            while run.count < frames and not run.finished.wait(0.005):
+                pass
+            sample("frames")
+        for _ in range(SWITCHES):
+            switcher.switch(choice)  # loads it anew, while frames flow
+            while switcher.attempt:
+                time.sleep(0.005)
+            assert not switcher.last.failure, switcher.last.failure
+            sample("switches")
+    return samples
+
+
+def opencv(side: int) -> dict[str, list[float]]:
+    cfg, capture = data.yolov4_tiny(), cv2.VideoCapture()
+    samples = {"OpenCV, frames": [], "OpenCV, switches": []}
+
+    def load() -> cv2.dnn.DetectionModel:
+        model = cv2.dnn.DetectionModel(str(cfg.with_suffix(".weights")), str(cfg))
+        model.setInputParams(scale=1 / 255, size=(side, side), swapRB=True)
+        return model
+
+    def detect(model: cv2.dnn.DetectionModel) -> None:
+        while (picture := capture.read()[1]) is None:
+            capture.open(str(data.demo_clip()))
+        model.detect(picture, 0.25, 0.45)
+
+    model = load()
+    for frame in range(1, FRAMES + 1):
+        detect(model)
+        if frame % 100 == 0:
+            samples["OpenCV, frames"].append(host_memory_mb())
+    for _ in range(SWITCHES):
+        detect(model := load())
+        samples["OpenCV, switches"].append(host_memory_mb())
+    return samples
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", default="auto")
+    parser.add_argument("--side", type=int, default=416, help="of the network's input")
+    options = parser.parse_args()
+    samples = viewfinder(options.backend, options.side)
+    if open_backend(options.backend).target.backend == "onnxruntime":
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            samples |= pool.apply(opencv, [options.side])
+    print("Median MB in each fifth of the run:")
+    growths = []
+    for name, values in samples.items():
+        medians = np.median(np.reshape(values, (PARTS, -1)), axis=1)
+        print(f"  {name:28}", *(f"{median:6.0f}" for median in medians))
+        growths += [medians[-1] - medians[0]] * name.startswith("Viewfinder")
+    return max(growths) > ALLOWANCE_MB
+
+
+if __name__ == "__main__":
+    sys.exit(int(main()))
