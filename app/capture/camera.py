@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import struct
+import time
 from pathlib import Path
 
 import av
@@ -17,6 +18,8 @@ from .source import Source
 _VIDIOC_QUERYCAP = 0x80685600
 _CAPABILITY = struct.Struct("88xI12x")  # only device_caps, which describes this one node
 _VIDEO_CAPTURE = 0x1
+
+_STALE_SECONDS = 0.5
 
 _REMEDIES = {
     errno.ENOENT: "Plug it in, or name another camera, a video or demo.",
@@ -46,16 +49,23 @@ class Camera(Source):
 
     def __init__(self, node: Path) -> None:
         self.name = str(node)
+        self._open()
+        self._number = 0
+        self._first_time: float | None = None
+
+    def _open(self) -> None:
         try:
             self._container = av.open(self.name, format="v4l2")
         except av.FFmpegError as error:
             raise self._failure(error) from None
         self._stream = self._container.streams.video[0]
         self.rate = float(self._stream.average_rate or 30)
-        self._number = 0
-        self._first_time: float | None = None
+        self._opened = time.monotonic()
 
     def read(self) -> Frame:
+        if not self._number and time.monotonic() - self._opened > _STALE_SECONDS:
+            self.close()  # the driver's queue filled while a model was built, and is old
+            self._open()
         while True:
             try:
                 decoded = next(self._container.decode(self._stream))
