@@ -17,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 LOCK = ROOT / "requirements.lock"
 JETPACK_MARKER = Path("/etc/nv_tegra_release")
+OLDEST_GPU = 75  # Turing, for today's TensorRT
 
 # A library or program that we need, and its package for apt-get, dnf and pacman.
 MANAGERS = {
@@ -77,18 +78,21 @@ def install_system_packages(needs: dict[str, tuple[str, str, str]]) -> None:
     say(f"system packages are missing. Run: sudo {' '.join(command)}")
 
 
-def driver_cuda_version() -> int:
-    """The newest CUDA that the NVIDIA driver runs, as 12080 for 12.8; 0 with no driver."""
-    version = ctypes.c_int(0)
+def ask_driver() -> tuple[int, int]:
+    """Its newest CUDA, as 12080 for 12.8, and the first GPU's capability, as 75. Else zeros."""
+    version, major, minor = ctypes.c_int(0), ctypes.c_int(0), ctypes.c_int(0)
     if is_present("libcuda.so.1"):
-        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
-    return version.value
+        driver = ctypes.CDLL("libcuda.so.1")
+        driver.cuDriverGetVersion(ctypes.byref(version))
+        driver.cuInit(0)
+        driver.cuDeviceComputeCapability(ctypes.byref(major), ctypes.byref(minor), 0)
+    return version.value, 10 * major.value + minor.value
 
 
-def gpu_requirements(cuda_version: int, jetson: bool) -> list[str]:
-    """What pip must install for this driver: nothing if it is absent or too old."""
+def gpu_requirements(cuda_version: int, capability: int, jetson: bool) -> list[str]:
+    """What pip must install: nothing if the driver or the GPU is absent or too old."""
     major = min(cuda_version // 1000, 13)
-    if major < 12:
+    if major < 12 or capability < OLDEST_GPU:
         return []
     return ["-e", ".[jetson]", f"cuda-bindings=={major}.*"] if jetson else ["-e", f".[cu{major}]"]
 
@@ -108,8 +112,8 @@ def main(folder: str, purpose: str) -> int:
     install_system_packages(TO_DRAW | TO_TEST if testing else TO_DRAW)
 
     venv = ROOT / folder
-    cuda_version, jetson = driver_cuda_version(), JETPACK_MARKER.exists()
-    gpu = gpu_requirements(cuda_version, jetson)
+    (cuda_version, capability), jetson = ask_driver(), JETPACK_MARKER.exists()
+    gpu = gpu_requirements(cuda_version, capability, jetson)
     inputs = (ROOT / "pyproject.toml").read_text(), LOCK.read_text(), gpu, str(ROOT)
     wanted = hashlib.sha256(repr(inputs).encode()).hexdigest()
     stamp = venv / f".ready-to-{purpose}"
@@ -130,7 +134,7 @@ def main(folder: str, purpose: str) -> int:
     if gpu:
         install_gpu_support(pip, gpu)
     elif cuda_version:
-        say("this NVIDIA driver predates CUDA 12, so models will run on the CPU. Install 525+")
+        say("models will run on the CPU: TensorRT needs a Turing GPU or later, and driver 525 on")
     stamp.write_text(wanted)
     return 0
 

@@ -3,8 +3,9 @@
 import os
 import re
 import secrets
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -12,11 +13,21 @@ import platformdirs
 from .errors import ViewfinderError
 
 MAX_TEXT_BYTES = 1 << 20
+_ABANDONED_SECONDS = 600
 
 
 def cache_folder() -> Path:
     chosen = os.environ.get("VIEWFINDER_CACHE")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("viewfinder")
+
+
+def cache_subfolder(folder: Path) -> Path:
+    """Make a folder in the cache, ready to be written to."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise ViewfinderError(f"Cannot write to {folder}. Set VIEWFINDER_CACHE to another folder.")
+    return folder
 
 
 def require_file(path: Path) -> Path:
@@ -44,6 +55,10 @@ def slug(text: str) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` if the block succeeds, and vanishes if not."""
+    if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
+        yield path
+        return
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".part-{secrets.token_hex(4)}{path.suffix}")
     try:
@@ -55,6 +70,14 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def sweep_scratch(folder: Path) -> None:
+    """Remove what a killed process left of `replacing`."""
+    for scratch in folder.glob(".part-*"):
+        with suppress(OSError):
+            if time.time() - scratch.stat().st_mtime > _ABANDONED_SECONDS:
+                scratch.unlink()
 
 
 def printable(text: str) -> str:

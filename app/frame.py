@@ -108,9 +108,10 @@ class Frame:
     source: str = ""
     number: int = 0
     time: float = 0.0  # seconds from the start of the source
-    arrival: float = 0.0  # time.perf_counter() when it had been decoded
+    arrival: float | None = None  # time.perf_counter() when a live frame came
     read_seconds: float = 0.0  # what reading and decoding it took
     shot: int = 0  # changes when a frame does not follow the last: a seek, the next picture
+    pixel_aspect: float = 1.0  # width over height of a stored pixel
     block: Bytes | None = None  # set where the planes lie back to back in one allocation
 
     @classmethod
@@ -134,6 +135,12 @@ class Frame:
         """Of the upright picture, in whose pixels all results are given."""
         width, height = self.stored_size
         return (height, width) if self.rotation % 180 else (width, height)
+
+    @property
+    def shown_size(self) -> Size:
+        """`size` in square pixels."""
+        width = min(max(round(self.stored_size[0] * self.pixel_aspect), 1), MAX_SIDE)
+        return (self.stored_size[1], width) if self.rotation % 180 else (width, self.stored_size[1])
 
     @property
     def channels(self) -> tuple[Channel, ...]:

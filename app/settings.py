@@ -65,7 +65,10 @@ def _one_of(choices: Mapping[str, object]) -> Callable[[object], object]:
 _PARSERS: dict[str, tuple[Callable[[object], Any], str]] = {
     "score": (_fraction, "a number from 0 to 1"),
     "overlap": (_fraction, "a number from 0 to 1"),
-    "classes": (lambda value: tuple(_words(value, ",")) or None, "labels, such as person,dog"),
+    "classes": (
+        lambda value: None if value == "" else tuple(_words(value, ",")),
+        "labels, such as person,dog",
+    ),
     "size": (_size, "width x height, such as 416x416"),
     "letterbox": (_one_of({"true": True, "1": True, "false": False, "0": False}), "true or false"),
     "nms": (_one_of({"iou": "iou", "diou": "diou"}), "iou or diou"),

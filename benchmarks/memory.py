@@ -16,7 +16,7 @@ import numpy as np
 from tests.support import data
 from viewfinder.capture import open_source
 from viewfinder.catalog.resolve import Choice
-from viewfinder.measure.machine import gpu_memory_mb, host_memory_mb
+from viewfinder.measure.machine import host_memory_mb, whole_gpu_memory_mb
 from viewfinder.pipeline.ensemble import Ensemble
 from viewfinder.pipeline.feed import Feed
 from viewfinder.pipeline.player import Player
@@ -28,16 +28,6 @@ FRAMES, SWITCHES, PARTS = 10_000, 100, 5
 ALLOWANCE_MB = 20
 
 
-def device_memory_mb() -> float:
-    """This process's, or in a container that hides it, the whole GPU's."""
-    from viewfinder.runtime.gpu.device import check, cu, open_device
-
-    open_device().enter()
-    _, free, total = returned = cu.cuMemGetInfo()
-    check(returned)
-    return gpu_memory_mb() or (total - free) / 2**20
-
-
 def viewfinder(backend_name: str, side: int) -> dict[str, list[float]]:
     backend, samples = open_backend(backend_name), {}
     choice = Choice((str(data.yolov4_tiny()),), settings={"size": side})
@@ -45,7 +35,7 @@ def viewfinder(backend_name: str, side: int) -> dict[str, list[float]]:
     def sample(name: str) -> None:
         samples.setdefault(f"Viewfinder, {name}", []).append(host_memory_mb())
         if backend.target.backend == "tensorrt":
-            samples.setdefault(f"Viewfinder, {name}, GPU", []).append(device_memory_mb())
+            samples.setdefault(f"Viewfinder, {name}, GPU", []).append(whole_gpu_memory_mb())
 
     print(f"{backend.target}, YOLOv4-tiny at {side} x {side}")
     ensemble = Ensemble(backend, choice.models())

@@ -66,18 +66,19 @@ def test_an_install_from_a_git_url_runs(repository, tmp_path, model, video):
 
 
 @pytest.mark.parametrize(
-    ("cuda", "jetson", "requirements"),
+    ("cuda", "capability", "jetson", "requirements"),
     [
-        (0, False, ""),
-        (11080, False, ""),
-        (12020, False, "-e .[cu12]"),
-        (13000, False, "-e .[cu13]"),
-        (14010, False, "-e .[cu13]"),
-        (12060, True, "-e .[jetson] cuda-bindings==12.*"),
+        (0, 0, False, ""),
+        (11080, 86, False, ""),
+        (13000, 61, False, ""),
+        (12020, 75, False, "-e .[cu12]"),
+        (13000, 90, False, "-e .[cu13]"),
+        (14010, 120, False, "-e .[cu13]"),
+        (12060, 87, True, "-e .[jetson] cuda-bindings==12.*"),
     ],
 )
-def test_gpu_support_follows_the_driver(cuda, jetson, requirements):
-    assert bootstrap.gpu_requirements(cuda, jetson) == requirements.split()
+def test_gpu_support_follows_the_driver(cuda, capability, jetson, requirements):
+    assert bootstrap.gpu_requirements(cuda, capability, jetson) == requirements.split()
 
 
 def test_a_failed_gpu_install_gives_the_remedy_and_goes_on(capfd):

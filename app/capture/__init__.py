@@ -10,6 +10,7 @@ from .source import Source
 from .video import Video
 
 _KINDS = "a camera number, a video, a picture or a folder of pictures"
+_MODEL_SUFFIXES = ".cfg", ".weights", ".toml", ".tflite", ".onnx"
 
 
 def open_source(name: str) -> Source:
@@ -24,4 +25,6 @@ def open_source(name: str) -> Source:
         return Pictures.in_folder(path)
     if not path.is_file():
         raise ViewfinderError(f"There is no file named {name!r}. Use {_KINDS}, or demo.")
+    if path.suffix.lower() in _MODEL_SUFFIXES:
+        raise ViewfinderError(f"{name} is a model, not a source. Put -m before it.")
     return Pictures(name, [path]) if path.suffix.lower() in PICTURE_SUFFIXES else Video(path)

@@ -14,11 +14,23 @@ from ..frame import Frame
 from .decoding import to_frame
 from .source import Source
 
-# From linux/videodev2.h.
-_VIDIOC_QUERYCAP = 0x80685600
+# From linux/videodev2.h, for 64-bit kernels.
+_VIDIOC_QUERYCAP, _VIDIOC_G_FMT = 0x80685600, 0xC0D05604
 _CAPABILITY = struct.Struct("88xI12x")  # only device_caps, which describes this one node
-_VIDEO_CAPTURE = 0x1
-
+_FORMAT = struct.Struct("I4x2I4s188x")  # type, width, height and pixel format
+_VIDEO_CAPTURE = 1  # as a capability and as a type
+_FFMPEG_NAMES = {
+    b"MJPG": "mjpeg",
+    b"JPEG": "mjpeg",
+    b"H264": "h264",
+    b"YUYV": "yuyv422",
+    b"UYVY": "uyvy422",
+    b"NV12": "nv12",
+    b"YU12": "yuv420p",
+    b"RGB3": "rgb24",
+    b"BGR3": "bgr24",
+    b"GREY": "gray",
+}
 _STALE_SECONDS = 0.5
 
 _REMEDIES = {
@@ -35,13 +47,25 @@ def first_camera() -> Path | None:
     return next(filter(_captures_video, nodes), None)
 
 
+def _ask(node: Path, request: int, question: bytes) -> bytes:
+    with os.fdopen(os.open(node, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as device:
+        return fcntl.ioctl(device, request, question)
+
+
 def _captures_video(node: Path) -> bool:
     try:
-        with os.fdopen(os.open(node, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as device:
-            answer = fcntl.ioctl(device, _VIDIOC_QUERYCAP, bytes(_CAPABILITY.size))
+        [abilities] = _CAPABILITY.unpack(_ask(node, _VIDIOC_QUERYCAP, bytes(_CAPABILITY.size)))
     except OSError as error:
         return error.errno == errno.EACCES  # opening it will then give the remedy
-    return bool(_CAPABILITY.unpack(answer)[0] & _VIDEO_CAPTURE)
+    return bool(abilities & _VIDEO_CAPTURE)
+
+
+def _present_mode(node: Path) -> dict[str, str]:
+    """As FFmpeg's options. Left alone, it would trade MJPEG for a slow raw format."""
+    answer = _ask(node, _VIDIOC_G_FMT, _FORMAT.pack(_VIDEO_CAPTURE, 0, 0, b""))
+    _, width, height, code = _FORMAT.unpack(answer)
+    layout = {"input_format": _FFMPEG_NAMES[code]} if code in _FFMPEG_NAMES else {}
+    return {"video_size": f"{width}x{height}", **layout}
 
 
 class Camera(Source):
@@ -55,8 +79,9 @@ class Camera(Source):
 
     def _open(self) -> None:
         try:
-            self._container = av.open(self.name, format="v4l2")
-        except av.FFmpegError as error:
+            mode = _present_mode(Path(self.name))
+            self._container = av.open(self.name, format="v4l2", container_options=mode)
+        except (av.FFmpegError, OSError) as error:
             raise self._failure(error) from None
         self._stream = self._container.streams.video[0]
         self.rate = float(self._stream.average_rate or 30)
@@ -85,6 +110,6 @@ class Camera(Source):
     def close(self) -> None:
         self._container.close()
 
-    def _failure(self, error: av.FFmpegError) -> ViewfinderError:
+    def _failure(self, error: av.FFmpegError | OSError) -> ViewfinderError:
         remedy = _REMEDIES.get(error.errno or 0, "Check that it is a V4L2 camera.")
         return ViewfinderError(f"Cannot read the camera {self.name}: {error.strerror}. {remedy}")

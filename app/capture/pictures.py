@@ -2,16 +2,34 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import av
+import numpy as np
+from PIL import Image, ImageOps
 
 from ..errors import ViewfinderError
-from ..frame import Frame
-from .decoding import open_file, to_frame, unreadable
+from ..frame import Bytes, Frame, check_size
+from .decoding import unreadable
 from .source import Source
 
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
+PICTURE_SUFFIXES = ".jpg .jpeg .jfif .png .bmp .webp .avif .tif .tiff .ppm .pgm".split()  # noqa: SIM905
+_FORMATS = "JPEG", "PNG", "BMP", "WEBP", "AVIF", "TIFF", "PPM", "GIF"  # none starts a program
+
+
+def _read_upright(path: Path) -> Bytes:
+    try:
+        with Image.open(path, formats=_FORMATS) as picture:
+            check_size(str(path), *picture.size)
+            ImageOps.exif_transpose(picture, in_place=True)
+            if picture.mode.startswith("I"):  # 16-bit grey, which converting would clip
+                return np.dstack([(np.asarray(picture) >> 8).astype(np.uint8)] * 3)
+            return np.asarray(picture.convert("RGB"))
+    except Image.DecompressionBombError:
+        raise unreadable(path, "it has too many pixels") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        cause = getattr(error, "strerror", None) or "it is damaged, or is no picture"
+        raise unreadable(path, cause) from None
 
 
 class Pictures(Source):
@@ -48,15 +66,9 @@ class Pictures(Source):
 
     def _decode(self, number: int) -> Frame:
         path = self.files[number]
-        container, stream = open_file(path)
-        try:
-            with container:
-                decoded = next(container.decode(stream))
-        except (av.FFmpegError, StopIteration):
-            raise unreadable(path, "it is damaged, or is no picture") from None
-        frame = to_frame(decoded, str(path), number, float(number), self._shot)
+        frame = Frame.from_image(_read_upright(path), "rgb")
         self._shot += 1
-        return frame
+        return replace(frame, source=str(path), number=number, time=float(number), shot=self._shot)
 
     def seek(self, seconds: float) -> None:
         self._next = min(max(int(seconds), 0), len(self.files) - 1)

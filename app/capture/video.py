@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, dropwhile
 from pathlib import Path
 
 import av
@@ -10,68 +12,105 @@ from ..frame import Frame
 from .decoding import open_file, to_frame, unreadable
 from .source import Source
 
+_Timed = tuple[av.VideoFrame, float]
+_SLACK_SECONDS = 1.0
+_SEEK_MARGINS = 0, 2, 10  # seconds; a format with no index lands after the time that is asked for
+
 
 class Video(Source):
+    rate: float
+
     def __init__(self, path: Path) -> None:
         self.name, self._path, self.files = str(path), path, [path]
-        self._open()
+        self._container, self._stream = open_file(path)
         self.rate = float(self._stream.average_rate or self._stream.guessed_rate or 25)
         if self._container.duration:
             self.duration = self._container.duration / av.time_base
         self.count = self._stream.frames or None
-        self._first_time: float | None = None
-        self._shot = 0
+        self._stream.thread_type = "AUTO"
+        self._timed = self._decode()
+        self._origin: float | None = None  # the first frame's stamp
+        self._number = self._shot = 0
         self._warned = False
 
-    def _open(self) -> None:
-        self._container, self._stream = open_file(self._path)
-        self._stream.thread_type = "AUTO"
-        self._decoded = self._decode()
-        self._number: int | None = 0  # None after a seek, until a timestamp tells
-        self._skip_until = 0.0
-
-    def _decode(self) -> Iterator[av.VideoFrame]:
-        try:
-            for packet in self._container.demux(self._stream):
-                try:
-                    yield from self._stream.decode(packet)
-                except av.InvalidDataError:
-                    if not self._warned:
-                        self._warned = True
-                        message = "%s is damaged in places; frames that do not decode are left out."
-                        logging.getLogger(__name__).warning(message, self.name)
-        except av.FFmpegError as error:
-            raise unreadable(self._path, str(error.strerror)) from None
-
     def read(self) -> Frame | None:
-        assert self.rate
-        for decoded in self._decoded:
-            stamp = (self._number or 0) / self.rate if decoded.time is None else decoded.time
-            self._first_time = stamp if self._first_time is None else self._first_time
-            time = stamp - self._first_time
-            if self._number is None:
-                if time + 1 / self.rate <= self._skip_until + 1e-6:
-                    continue
-                self._number = round(time * self.rate)
+        for decoded, time in self._timed:
             self._number += 1
-            return to_frame(decoded, self.name, self._number - 1, time, self._shot)
-        if self._first_time is None:
+            frame = to_frame(decoded, self.name, self._number - 1, time, self._shot)
+            return replace(frame, pixel_aspect=float(self._stream.sample_aspect_ratio or 1))
+        if self._origin is None:
             raise unreadable(self._path, "no frame of it decodes")
         return None
 
     def seek(self, seconds: float) -> None:
         self._shot += 1
-        if seconds <= 0 or not self.duration or not self._stream.time_base:
-            self.close()  # opening anew rewinds even a raw stream, which has no index
-            self._open()
-            return
-        target = (seconds + (self._first_time or 0)) / self._stream.time_base
-        try:
-            self._container.seek(int(target), stream=self._stream)  # to the key frame before
-        except av.FFmpegError:
-            self.close()
-            self._open()
-        self._decoded, self._number, self._skip_until = self._decode(), None, seconds
+        first = None
+        for margin in _SEEK_MARGINS:
+            if seconds > margin and (first := self._jump(seconds - margin)):
+                if first[1] <= seconds + 1e-6:
+                    break
+                first = None
+        if first is None:
+            self.close()  # opening anew rewinds even a raw stream
+            self._container, self._stream = open_file(self._path)
+            self._stream.thread_type = "AUTO"
+            self._timed = self._decode()
+        frames = chain([first] if first else [], self._timed)
+        self._timed = dropwhile(lambda timed: timed[1] + 1 / self.rate <= seconds + 1e-6, frames)
+        self._number = int(seconds * self.rate + 1e-6)
 
     def close(self) -> None:
         self._container.close()
+
+    def _jump(self, seconds: float) -> _Timed | None:
+        """Go to a key frame, and give it."""
+        if not (self.duration and self._stream.time_base) or self._origin is None:
+            return None
+        target = int((seconds + self._origin) / self._stream.time_base)
+        try:
+            self._container.seek(target, stream=self._stream)
+        except av.FFmpegError:
+            return None
+        self._timed = self._decode()
+        return next(self._timed, None)
+
+    def _decode(self) -> Iterator[_Timed]:
+        """Frames with times that always rise, even where recordings were joined."""
+        period, offset, last = 1 / self.rate, 0.0, None
+        for decoded in self._frames():
+            # AVI stamps frames in the order of decoding, so with B-frames its pts are jumbled.
+            ticks = decoded.dts if self._container.format.name == "avi" else decoded.pts
+            following = 0.0 if last is None else last + period
+            if ticks is None or not self._stream.time_base:
+                time, self._origin = following, self._origin or 0.0
+            else:
+                stamp = float(ticks * self._stream.time_base)
+                self._origin = stamp if self._origin is None else self._origin
+                if last is not None and stamp - self._origin + offset <= last:
+                    offset = following - (stamp - self._origin)
+                time = stamp - self._origin + offset
+            last = time
+            yield decoded, time
+        if last is not None and last + period + _SLACK_SECONDS < self._stated_length():
+            self._warn(f"ends after {last:.1f} of its {self._stated_length():.1f} seconds")
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        try:
+            for packet in self._container.demux(self._stream):
+                try:
+                    yield from self._stream.decode(packet)
+                except av.InvalidDataError:
+                    self._warn("is damaged in places; frames that do not decode are left out")
+        except av.FFmpegError as error:
+            raise unreadable(self._path, str(error.strerror)) from None
+
+    def _stated_length(self) -> float:
+        """Of the pictures: the sound may rightly run on."""
+        if self._stream.duration and self._stream.time_base:
+            return float(self._stream.duration * self._stream.time_base)
+        return (self.duration or 0) if len(self._container.streams) == 1 else 0
+
+    def _warn(self, problem: str) -> None:
+        if not self._warned:
+            self._warned = True
+            logging.getLogger(__name__).warning("%s %s.", self.name, problem)

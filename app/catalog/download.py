@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from ..child import Child
-from ..files import replacing
+from ..files import cache_subfolder, replacing, sweep_scratch
 from ..progress import Progress
 
 TIMEOUT_SECONDS = 15
@@ -42,6 +42,7 @@ class DownloadFailed(Exception):
 def download(file: Published, destination: Path, progress: Progress) -> None:
     activity = f"Downloading {file.name}"
     progress(activity, None)
+    sweep_scratch(cache_subfolder(destination.parent))
     opened = _open_url(file.url) if file.url else _open_member(file, activity, progress)
     with replacing(destination) as scratch, scratch.open("wb") as output, opened as (stream, size):
         digest = hashlib.sha256()

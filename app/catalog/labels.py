@@ -21,11 +21,13 @@ def read_labels(path: Path | None, class_count: int) -> tuple[str, ...]:
 
 
 def class_ids(wanted: Sequence[str], labels: Sequence[str]) -> frozenset[int]:
-    """The classes that these labels name, in any letter case."""
-    folded = [label.casefold() for label in labels]
+    """The classes that these labels name in any letter case, or else that these numbers do."""
+    ids: dict[str, list[int]] = {}
+    for index, label in enumerate(labels):
+        ids.setdefault(label.casefold(), []).append(index)
+    ids = {str(index): [index] for index in range(len(labels))} | ids
     for name in wanted:
-        if name.casefold() not in folded:
+        if name.casefold() not in ids:
             near = difflib.get_close_matches(name, labels) or [*labels[:8], "..."]
             raise ViewfinderError(f"classes: the model has no {name!r}. Try {', '.join(near)}")
-    names = {name.casefold() for name in wanted}
-    return frozenset(index for index, label in enumerate(folded) if label in names)
+    return frozenset(index for name in wanted for index in ids[name.casefold()])

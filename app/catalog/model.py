@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..errors import ViewfinderError
 from ..progress import Progress, silent
 from ..settings import Settings
 from .download import Published
@@ -21,6 +22,8 @@ class Model:
     cards: tuple[Path, ...] = ()  # the card and preset that it came from
 
     def file(self, role: str, progress: Progress = silent) -> Path:
+        if role == "weights" and isinstance(path := self.files[role], Path) and not path.exists():
+            raise ViewfinderError(f"{path} does not exist. Put it there, or pass --weights FILE.")
         return obtain(self.files[role], progress, self.files.values())
 
     def fetch(self, progress: Progress = silent) -> dict[str, Path]:

@@ -89,7 +89,8 @@ def _read_preset(preset: Table) -> list[Model]:
     for entry in entries:
         table = Table(entry, preset.path, "models.")
         [model] = _resolve(table.take("name", str), preset)
-        settings = model.settings.updated(table.rest, str(preset.path))
+        settings = model.settings.updated(table.table("settings", {}).rest, str(preset.path))
+        table.finish("name or settings")
         models.append(replace(model, settings=settings, cards=(*model.cards, preset.path)))
     return models
 

@@ -29,7 +29,10 @@ def find(file: Path | Published) -> Path | None:
         return file if file.is_file() else None
     folders = filter(None, os.environ.get("VIEWFINDER_MODELS", "").split(os.pathsep))
     places = [*(Path(folder).expanduser() / file.name for folder in folders), _place_in_cache(file)]
-    return next(filter(Path.is_file, places), None)
+    found = [place for place in places if place.is_file()]
+    if len(found) > 1:  # two cards may name their files alike
+        found.sort(key=lambda place: sha256(place) != file.sha256)
+    return found[0] if found else None
 
 
 def obtain(

@@ -40,6 +40,8 @@ def main() -> int:
     interrupted = threading.Event()
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, interrupt)
     try:
         status = execute()
     except (KeyboardInterrupt, Exception):

@@ -16,6 +16,8 @@ from .console import progress_bar
 from .options import backend_of, choice_of
 from .outputs import STANDARD_OUTPUT, Outputs
 
+_MEMORY = {"host": "on the host", "gpu": "on the GPU", "whole_gpu": "on the GPU by all programs"}
+
 
 def bench(options: Namespace) -> None:
     choice = choice_of(options)
@@ -65,12 +67,12 @@ def _rows(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Frame rate", f"{report['fps']:.1f} fps: {wall_time}"
     yield "Warm-up", f"{report['warmup_frames']} frames, left out"
     latency = (f"{name} {_milliseconds(ms)}" for name, ms in report["latency_ms"].items())
-    yield "Latency, ms", f"{', '.join(latency)} (decoded frame to objects)"
+    yield "Latency, ms", f"{', '.join(latency)} (one frame, from upload to objects)"
     for index, (step, ms) in enumerate(report["stages_ms"].items()):
-        aside = "  (on its own thread)" if step == "decode" else ""
+        aside = "  (the capture thread's wait for a frame)" if step == "decode" else ""
         yield "" if index else "Mean a step", f"{step:<12}{_milliseconds(ms):>8} ms{aside}"
     yield "Objects", f"{report['objects'] / frames:.1f} a frame"
-    memory = (f"{mb:,.0f} MB {where}" for where, mb in report["peak_memory_mb"].items() if mb)
+    memory = (f"{mb:,.0f} MB {_MEMORY[key]}" for key, mb in report["peak_memory_mb"].items() if mb)
     yield "Peak memory", ", ".join(memory)
     parts = hardware["gpu"], f"{hardware['cpu']} ({hardware['cores']} cores)", hardware["renderer"]
     yield "Hardware", ", ".join(filter(None, parts))

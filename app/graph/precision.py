@@ -12,24 +12,26 @@ _ALWAYS_FLOAT_INPUTS = {"Resize": (1, 2)}
 
 
 def full_precision_nodes(model: onnx.ModelProto) -> set[str]:
-    return {node.name for node in model.graph.node if node.doc_string == FULL_PRECISION}
+    """Those that are marked so, and those whose weights FP16 cannot hold."""
+    large = {
+        tensor.name
+        for tensor in model.graph.initializer
+        if tensor.data_type == FLOAT
+        and np.abs(numpy_helper.to_array(tensor)).max(initial=0) > _LARGEST_HALF
+    }
+    nodes = model.graph.node
+    return {n.name for n in nodes if n.doc_string == FULL_PRECISION or large.intersection(n.input)}
 
 
 def to_half(model: onnx.ModelProto) -> None:
-    """Retype a graph of FP32 tensors to FP16, in place. Its inputs and outputs stay FP32.
-
-    So do nodes marked as full precision, and those whose weights FP16 cannot hold.
-    """
-    graph = model.graph
+    """Retype a graph of FP32 tensors to FP16, in place. Inputs and outputs stay FP32."""
+    graph, kept_full = model.graph, full_precision_nodes(model)
     weights = {tensor.name: tensor for tensor in graph.initializer if tensor.data_type == FLOAT}
     types = {value.name: FLOAT for value in graph.input}
     outputs = {value.name for value in graph.output}
     retyped: dict[tuple[str, int], str] = {}
     halves: list[TensorProto] = []
     nodes: list[onnx.NodeProto] = []
-
-    def fits_half(name: str) -> bool:
-        return bool(np.abs(numpy_helper.to_array(weights[name])).max(initial=0) <= _LARGEST_HALF)
 
     def cast(source: str, target: str, to: int) -> None:
         nodes.append(helper.make_node("Cast", [source], [target], f"{target}/Cast", to=to))
@@ -47,9 +49,7 @@ def to_half(model: onnx.ModelProto) -> None:
         return retyped[name, wanted]
 
     for node in graph.node:
-        if not all(fits_half(name) for name in node.input if name in weights):
-            node.doc_string = FULL_PRECISION
-        wanted = FLOAT if node.doc_string == FULL_PRECISION else HALF
+        wanted = FLOAT if node.name in kept_full else HALF
         exempt = _ALWAYS_FLOAT_INPUTS.get(node.op_type, ())
         node.input[:] = [n if i in exempt else as_type(n, wanted) for i, n in enumerate(node.input)]
         nodes.append(node)

@@ -115,6 +115,7 @@ def bench(
         "peak_memory_mb": {
             "host": machine.host_memory_mb(peak=True),
             "gpu": machine.gpu_memory_mb() if on_gpu else None,
+            "whole_gpu": machine.whole_gpu_memory_mb() if on_gpu else None,
         },
         **machine.describe(ensemble.backend.target),
     }

@@ -42,7 +42,7 @@ def host_memory_mb(peak: bool = False) -> float:
 
 
 def gpu_memory_mb() -> float | None:
-    """This process's, with its CUDA context. None where NVML does not tell."""
+    """This process's, with its CUDA context. None where NVML does not tell, as in a container."""
     with suppress(Exception):
         nvml = _nvml()
         for index in range(nvml.nvmlDeviceGetCount()):
@@ -51,6 +51,12 @@ def gpu_memory_mb() -> float | None:
                 if process.pid == os.getpid():
                     return float(process.usedGpuMemory / _MB)
     return None
+
+
+def whole_gpu_memory_mb() -> float:
+    from ..runtime.gpu.device import open_device
+
+    return open_device().used_bytes() / _MB
 
 
 def _nvml() -> Any:

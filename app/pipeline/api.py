@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 import weakref
 from collections.abc import Generator
 from contextlib import closing
@@ -9,7 +10,9 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from ..capture.source import Source
 from ..catalog.resolve import DEFAULT_MODEL, Choice
+from ..errors import ViewfinderError
 from ..frame import Bytes, Frame
 from ..progress import Progress, silent
 from ..runtime import open_backend
@@ -21,6 +24,11 @@ from .sources import open_named
 PathLike = str | os.PathLike[str]
 
 
+def _close(ensemble: Ensemble) -> None:
+    with ensemble.backend.visit():
+        ensemble.close()
+
+
 class Pipeline:
     """Models, loaded and ready. Use it in a `with` block, from any thread.
 
@@ -28,6 +36,8 @@ class Pipeline:
     or `size=(608, 608)`. `progress(activity, fraction)` is called while files are fetched and
     engines built. Bad input raises `ViewfinderError`.
     """
+
+    __slots__ = "__weakref__", "_close", "_ensemble", "_history", "_numbers", "_progress"
 
     def __init__(
         self,
@@ -48,8 +58,9 @@ class Pipeline:
         opened = open_backend(backend)
         if opened.reason:
             logging.getLogger(__name__).warning("Running on the CPU: %s.", opened.reason)
-        self._ensemble = Ensemble(opened, chosen, precision, progress)
-        self._close = weakref.finalize(self, self._ensemble.close)
+        with opened.visit():
+            self._ensemble = Ensemble(opened, chosen, precision, progress)
+        self._close = weakref.finalize(self, _close, self._ensemble)
         self._close.atexit = False  # a daemon thread may still be inside it then
         self._progress, self._history, self._numbers = progress, History(), count()
 
@@ -64,18 +75,27 @@ class Pipeline:
 
     def __call__(self, image: Bytes, channels: str) -> Result:
         """Run on a uint8 array of your own, whose `channels` are "rgb", "bgr" or "gray"."""
-        frame = replace(Frame.from_image(image, channels), number=next(self._numbers))
-        # The result gets a copy, so that the caller may reuse or draw on the array.
-        pinned = self._ensemble.backend.pin(frame)
-        return self._ensemble.process(frame.packed() if pinned is frame else pinned, self._history)
+        arrival, number = time.perf_counter(), next(self._numbers)
+        frame = replace(Frame.from_image(image, channels), number=number, arrival=arrival)
+        with self._ensemble.backend.visit():
+            # The result gets a copy, so that the caller may reuse or draw on the array.
+            pinned = self._ensemble.backend.pin(frame)
+            copy = frame.packed() if pinned is frame else pinned
+            return self._ensemble.process(copy, self._history)
 
     def run(self, source: PathLike | int | None = None) -> Generator[Result, None, None]:
         """A result for every frame of a file, or for the newest frames of a camera."""
-        opened = open_named(None if source is None else str(source), self._progress)
-        history = History()
-        with closing(Feed(opened, self._ensemble.backend.pin)) as feed:
+        if not isinstance(source, str | os.PathLike | int | None):
+            raise ViewfinderError("run takes a path or a camera. For an array, call the pipeline.")
+        return self._results(open_named(None if source is None else str(source), self._progress))
+
+    def _results(self, source: Source) -> Generator[Result, None, None]:
+        history, backend = History(), self._ensemble.backend
+        with closing(Feed(source, backend.pin)) as feed:
             while frame := feed.next():
-                yield self._ensemble.process(frame, history)
+                with backend.visit():
+                    result = self._ensemble.process(frame, history)
+                yield result
 
     def close(self) -> None:
         """Free the models' memory. Results stay valid."""

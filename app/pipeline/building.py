@@ -15,6 +15,7 @@ from ..catalog.labels import class_ids, read_labels
 from ..catalog.model import Model
 from ..child import Child
 from ..errors import ViewfinderError
+from ..files import cache_subfolder
 from ..graph.description import Description
 from ..progress import Progress
 from ..runtime.contract import Target
@@ -60,7 +61,7 @@ def _labels(model: Model, description: Description) -> tuple[str, ...]:
 
 @contextmanager
 def _locked(path: Path, progress: Progress) -> Iterator[None]:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    cache_subfolder(path.parent)
     lock = filelock.FileLock(path, timeout=0.1)
     while not lock.is_locked:
         try:

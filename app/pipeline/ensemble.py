@@ -82,7 +82,7 @@ class Ensemble:
                 raise ViewfinderError("This pipeline is closed. Open a new one.")
             if not self.stages:
                 return Result(frame, {}, {"decode": frame.read_seconds}, 0.0)
-            start = time.perf_counter()
+            start = frame.arrival or time.perf_counter()  # a file's frames are read ahead
             image, memories = self.backend.upload(frame), history.at(frame)
             for stage in self.stages:
                 stage.submit(image, memories[stage.name])

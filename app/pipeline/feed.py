@@ -92,8 +92,8 @@ class Feed:
         if self.source.live:
             start = time.perf_counter()  # a camera's read is mostly waiting
         frame = self._pin(frame)
-        now = time.perf_counter()
-        return replace(frame, arrival=now, read_seconds=now - start)
+        arrival = start if self.source.live else None
+        return replace(frame, arrival=arrival, read_seconds=time.perf_counter() - start)
 
     def _hand_over(self, frame: Frame | None) -> None:
         with self._changed:

@@ -21,7 +21,9 @@ class Result:
     frame: Frame = field(repr=False)  # for the renderer; programs use `image`
     objects: dict[str, Objects]  # by model
     timings: dict[str, float]  # seconds a step, summed over the models
-    latency: float  # seconds from taking up the decoded frame to having `objects`
+    latency: (
+        float  # seconds to `objects` from a live frame's arrival, or from a file's frame's turn
+    )
 
     @property
     def source(self) -> str:
@@ -48,6 +50,9 @@ class Result:
 
     def __len__(self) -> int:
         return sum(map(len, self.objects.values()))
+
+    def __bool__(self) -> bool:
+        return True  # even with no objects, so that `while result := ...` goes on
 
     def image(self, channels: str) -> Bytes:
         """The upright frame as a new [height, width, 3] array, in "rgb" or "bgr" order."""

@@ -26,11 +26,11 @@ class Canvas:
 
     def draw(self, result: Result) -> None:
         """Draw at the frame's own size and wait for it, as a window's swap would."""
-        self._thread.submit(self._draw, result, result.size).result()
+        self._thread.submit(self._draw, result, result.frame.shown_size).result()
 
     def paint(self, result: Result, size: Size | None = None) -> Bytes:
         """The picture as [height, width, 4] RGBA, fitted into `size` if one is given."""
-        return self._thread.submit(self._paint, result, size or result.size).result()
+        return self._thread.submit(self._paint, result, size or result.frame.shown_size).result()
 
     def close(self) -> None:
         self._thread.submit(self._context.close)
@@ -51,8 +51,9 @@ class Canvas:
             attachment = gl.GL_COLOR_ATTACHMENT0, gl.GL_RENDERBUFFER, self._colours
             gl.glFramebufferRenderbuffer(gl.GL_FRAMEBUFFER, *attachment)
         # A side made even for a codec is padded: scaling by one pixel would blur everything.
-        padded = all(0 <= spare <= 1 for spare in np.subtract(size, result.size))
-        place = Rect(0, 0, *result.size) if padded else centred(result.size, size)
+        shown = result.frame.shown_size
+        padded = all(0 <= spare <= 1 for spare in np.subtract(size, shown))
+        place = Rect(0, 0, *shown) if padded else centred(shown, size)
         gl.glClearColor(0, 0, 0, 1)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)
         self._renderer.draw(result, place, size, scale=min(max(max(size) / 1100, 1), 4))

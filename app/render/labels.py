@@ -10,11 +10,12 @@ from PIL import Image, ImageDraw, ImageFont
 from ..frame import Floats
 from ..geometry import Rect, Size
 from .gl import Program, Quads, Texture, gl
-from .style import font_file
+from .style import font_file, system_font_for
 
 _ATLAS_SIDE = 2048
 _MAX_LETTERS = 40
 _MAX_STACK = 3
+_LAST_OWN_LETTER = "\u052f"  # our font ends with Latin, Greek and Cyrillic
 
 
 class Atlas:
@@ -44,7 +45,11 @@ class Atlas:
         return self._words[word]
 
     def _add(self, word: str) -> Rect:
-        width, height = round(self._font.getlength(word)), round(1.3 * self._font_size)
+        font = self._font
+        foreign = frozenset(letter for letter in word if letter > _LAST_OWN_LETTER)
+        if foreign and (file := system_font_for(foreign)):
+            font = ImageFont.truetype(file, self._font_size)
+        width, height = round(font.getlength(word)), round(1.3 * self._font_size)
         width = min(width, _ATLAS_SIDE)
         if self._left + width > _ATLAS_SIDE:
             self._left, self._top = 0, self._top + height
@@ -52,7 +57,7 @@ class Atlas:
             self._full = True
             return Rect(0, 0, 0, height)
         image = Image.new("L", (width, height))
-        ImageDraw.Draw(image).text((0, self._font_size * 0.95), word, 255, self._font, anchor="ls")
+        ImageDraw.Draw(image).text((0, self._font_size * 0.95), word, 255, font, anchor="ls")
         place = Rect(self._left, self._top, width, height)
         self.texture.paste(np.asarray(image)[..., None], place.left, place.top)
         self._left += width

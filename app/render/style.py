@@ -1,6 +1,8 @@
 """The colours and the type that the picture and the panel share."""
 
 import colorsys
+import subprocess
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 
@@ -14,6 +16,16 @@ def class_colour(class_id: int) -> tuple[float, float, float]:
     hue = (0.42 + class_id * _GOLDEN_TURN) % 1
     luma = colorsys.rgb_to_yiq(*colorsys.hsv_to_rgb(hue, 1, 1))[0]
     return colorsys.hsv_to_rgb(hue, min(0.62, (1 - _LEAST_LUMA) / (1 - luma)), 1)
+
+
+@cache
+def system_font_for(letters: frozenset[str]) -> str | None:
+    """The file of an installed font that has these letters, if fontconfig knows one."""
+    pattern = f":charset={' '.join(f'{ord(letter):x}' for letter in letters)}"
+    with suppress(OSError):
+        command = ["fc-match", "-f", "%{file}", pattern]
+        return subprocess.run(command, capture_output=True, text=True).stdout or None
+    return None
 
 
 def font_file(weight: str) -> bytes:

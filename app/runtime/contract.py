@@ -6,6 +6,7 @@ between those two, and setting them never allocates or recaptures anything.
 """
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -75,7 +76,7 @@ class Selected(NamedTuple):
     scores: Floats
     classes: NDArray[np.int32]
     candidates: int  # how many passed the score threshold
-    invalid: int  # how many scores were NaN, as after an overflow in FP16
+    invalid: int  # NaN scores, and candidates with no finite box: signs of an overflow in FP16
 
 
 class Image(Protocol):
@@ -149,5 +150,8 @@ class Backend(Protocol):
 
     def upload(self, frame: Frame) -> Image:
         """Begin to copy a frame to where the operations run, once for all stages."""
+
+    def visit(self) -> AbstractContextManager[None]:
+        """For use on a caller's thread: leaves the thread's own CUDA context as it was."""
 
     def lane(self) -> Lane: ...

@@ -68,14 +68,17 @@ class Recorder:
 class _Encoder:
     def __init__(self, path: Path, first: Result, rate: float) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._container: OutputContainer = av.open(f"file:{path}", "w")
+        # Written in fragments, which play even after a crash, and made a plain MP4 at the end.
+        fragments = {"movflags": "hybrid_fragmented", "frag_duration": "1000000"}
+        layout = {"flush_packets": "1", **({} if path.suffix.lower() == ".mkv" else fragments)}
+        self._container: OutputContainer = av.open(f"file:{path}", "w", container_options=layout)
         # With no frames held back, closing is quick.
         options = {"preset": "veryfast", "tune": "zerolatency", "crf": "20"}
         nominal = Fraction(rate).limit_denominator(1001)
         self._stream: VideoStream = self._container.add_stream("libx264", nominal, options)
         self._stream.time_base = Fraction(1, _TICKS)
         codec = self._stream.codec_context
-        width, height = first.size
+        width, height = first.frame.shown_size
         self._size = codec.width, codec.height = width + width % 2, height + height % 2
         codec.pix_fmt, codec.time_base = "yuv420p", Fraction(1, _TICKS)
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709

@@ -19,7 +19,7 @@ class Detector:
             "iou": None,
             "diou": description.diou_exponent or _DARKNET_DIOU_EXPONENT,
         }
-        classes = class_ids(settings.classes, self.labels) if settings.classes else None
+        classes = class_ids(settings.classes, self.labels) if settings.classes is not None else None
         self.criteria = Criteria(settings.score, settings.overlap, exponents[settings.nms], classes)
         self.candidates = 0  # of the last frame, before suppression
         self._size = description.size
@@ -48,7 +48,7 @@ class Detector:
         if invalid and not self._warned:
             self._warned = True
             logging.getLogger(__name__).warning(
-                "%s gave scores that are not numbers, so objects may be missed. "
+                "%s gave values that are not numbers, so objects may be missed. "
                 "In FP16 that means an overflow: use --precision fp32.",
                 self.name,
             )

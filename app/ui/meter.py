@@ -47,7 +47,7 @@ class Meter:
             self._sampled = now
             self.rates.append(self._rate(now))
             means = {step: total / self._count for step, total in self._sums.items()}
-            means = means or ({} if latest is None else latest.timings)
+            means = means or (latest.timings if latest else {})
             for step in {**self.milliseconds, **means}:
                 self.milliseconds[step].append(means.get(step, math.nan) * 1000)
             self._sums.clear()

@@ -1,6 +1,5 @@
-"""The panel's choice of model and precision, with the progress or failure of a switch."""
+"""The panel's choice of model and precision."""
 
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from slimgui import imgui
 from ..catalog.resolve import Choice, catalogue, summary
 from ..files import printable
 from ..pipeline.ensemble import Ensemble
-from ..pipeline.switcher import Attempt, Switcher
+from ..pipeline.switcher import Switcher
 from . import theme
 
 _CARRIED_OVER = ("score", "overlap")  # the other settings suit only the model they were given for
@@ -49,12 +48,6 @@ class Picker:
                 self._switcher.switch(replace(choice, precision=precision))
         imgui.spacing()
         self._precision(ensemble, wanted, precision)
-        if attempt:
-            self._progress(attempt)
-        elif (last := self._switcher.last) and last.failure:
-            theme.note(last.failure, theme.ERROR)
-            if imgui.button("Dismiss"):
-                last.failure = None
 
     def _precision(self, ensemble: Ensemble, wanted: Choice | None, current: str) -> None:
         theme.field("Precision")
@@ -68,16 +61,3 @@ class Picker:
                 self._switcher.switch(replace(wanted, precision=precision))
             imgui.same_line()
         imgui.new_line()
-
-    def _progress(self, attempt: Attempt) -> None:
-        theme.note(attempt.activity, theme.TEXT)
-        seconds = time.monotonic() - attempt.started
-        overlay = f"{seconds // 60:.0f}:{int(seconds % 60):02}"
-        if attempt.fraction is not None:
-            overlay = f"{attempt.fraction:.0%}  ·  {overlay}"
-        # A negative, falling fraction makes ImGui's bar sweep.
-        fraction = -0.5 * seconds - 1 if attempt.fraction is None else attempt.fraction
-        imgui.progress_bar(fraction, (-theme.em(4), 0), overlay)
-        imgui.same_line()
-        if imgui.button("Cancel", (-imgui.FLT_MIN, 0)):
-            self._switcher.cancel()

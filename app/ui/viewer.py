@@ -16,6 +16,7 @@ from ..pipeline.switcher import Switcher
 from ..render.gl import gl
 from ..render.renderer import Renderer
 from . import theme
+from .banner import draw_banner
 from .filters import Filters
 from .input import Input
 from .meter import PERIOD, Meter
@@ -70,13 +71,14 @@ class Viewer:
         imgui.new_frame()  # type: ignore[no-untyped-call]
         self._obey_keys()
         self._lay_out_panel(latest, _PANEL_WIDTH * unit)
+        draw_banner(self._switcher, _PANEL_WIDTH * unit, window.size[0])
         imgui.render()
 
         gl.glClearColor(*theme.BACKDROP)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)
         panel = round(_PANEL_WIDTH * scale)
         if latest is not None and pixels[0] > panel and pixels[1]:
-            place = centred(latest.size, (pixels[0] - panel, pixels[1]))
+            place = centred(latest.frame.shown_size, (pixels[0] - panel, pixels[1]))
             self._renderer.draw(latest, place._replace(left=place.left + panel), pixels, scale)
         self._painter.paint(imgui.get_draw_data(), pixels)
         window.present()

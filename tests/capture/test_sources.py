@@ -1,5 +1,7 @@
+import os
 from fractions import Fraction
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -71,6 +73,49 @@ def test_a_folder_gives_its_pictures_in_name_order(tmp_path, caplog):
     assert [frame.size for frame in frames] == [(33, 9), (21, 9), (5, 9)]
     np.testing.assert_allclose([rgb(frame)[4, 2] for frame in frames], [[255, 0, 0]] * 3, atol=3)
     assert ["c.jpg" in message for message in caplog.messages] == [True]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_pictures_exif_orientation_is_obeyed_as_opencv_does(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[0x112] = orientation
+    Image.fromarray(markers.picture((96, 64), red=(0, 0, 32, 16))).save(
+        tmp_path / "a.jpg", exif=exif
+    )
+    [frame] = frames_of(tmp_path / "a.jpg")
+    expected = cv2.imread(str(tmp_path / "a.jpg"))[..., ::-1]
+    np.testing.assert_allclose(rgb(frame).astype(int), expected, atol=2)
+
+
+def test_sixteen_bit_grey_is_scaled(tmp_path):
+    Image.fromarray(np.full((4, 4), 0x8000, np.uint16)).save(tmp_path / "a.png")
+    assert (rgb(frames_of(tmp_path / "a.png")[0]) == 128).all()
+
+
+@pytest.mark.parametrize("suffix", ["avi", "ts", "flv", "h264"])
+def test_times_and_seeks_in_loose_containers(tmp_path, suffix):
+    path = media.write_video(tmp_path / f"a.{suffix}", markers.clip(100), rate=25, b_frames=True)
+    assert [frame.time for frame in frames_of(path)] == pytest.approx(np.arange(100) / 25)
+    source = open_source(str(path))
+    source.read()
+    for number in 87, 13, 99:
+        source.seek(number / 25)
+        frame, (left, top, *_) = source.read(), markers.moving_box(number)
+        assert frame.number == number and rgb(frame)[top + 20, left + 20, 0] > 200
+
+
+def test_joined_recordings_keep_time_rising(tmp_path):
+    part = media.write_video(tmp_path / "a.ts", markers.clip(10), rate=25).read_bytes()
+    (tmp_path / "b.ts").write_bytes(part * 2)
+    assert [f.time for f in frames_of(tmp_path / "b.ts")] == pytest.approx(np.arange(20) / 25)
+
+
+def test_a_video_that_is_cut_short_says_so(tmp_path, caplog):
+    path = media.write_video(tmp_path / "a.mkv", markers.clip(120))
+    assert len(frames_of(path)) == 120 and not caplog.messages
+    os.truncate(path, path.stat().st_size // 2)
+    assert 0 < len(frames_of(path)) < 70
+    assert "of its 4.0 seconds" in caplog.text
 
 
 @pytest.mark.parametrize(

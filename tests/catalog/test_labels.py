@@ -30,6 +30,7 @@ def test_with_no_file_classes_are_numbered():
 
 
 def test_classes_are_found_in_any_case_and_a_slip_gets_a_hint():
-    assert class_ids(["DOG"], ["cat", "Dog"]) == {1}
+    assert class_ids(["DOG"], ["cat", "Dog"]) == class_ids(["1"], ["cat", "Dog"]) == {1}
+    assert class_ids(["1"], ["1", "2"]) == {0}
     with pytest.raises(ViewfinderError, match=r"no 'persn'\. Try person"):
         class_ids(["persn"], ["car", "person"])

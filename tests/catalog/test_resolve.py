@@ -55,7 +55,7 @@ def test_a_makers_file_finds_the_others_in_any_case(tmp_path):
 def test_flags_beat_presets_and_presets_beat_cards(card):
     preset = card.with_name("both.toml")
     preset.write_text(
-        'format=1\n[[models]]\nname="mine.toml"\n[[models]]\nname="mine.toml"\nscore=1'
+        'format=1\n[[models]]\nname="mine.toml"\n[[models]]\nname="mine.toml"\nsettings.score=1'
     )
     models = resolve(preset, settings={"overlap": "0.1"})
     chosen = [(model.name, model.settings.score, model.settings.overlap) for model in models]

@@ -56,6 +56,7 @@ def test_weights_with_the_older_short_header(cfg):
         ("width=64", "width=100", "line 2: width=100 must be a multiple of 8.* Use 96 or 104"),
         ("width=64", "width=6400", "must be from 1 to 4096"),
         ("width=64", "width=wide", "line 2: width=wide"),
+        ("letter_box", "letterbox", "line 5: Darknet ignores letterbox. Write letter_box"),
         ("mask=0", "mask=1", "mask takes numbers from 0 to 0"),
         ("[yolo]", "[sam]\n[reorg]\n[yolo]", r"\[reorg\] \(line 14\), \[sam\] .* to add one"),
         ("[yolo]", "[route]\nlayers=4\n[yolo]", "line 14: layers points at layer 4"),

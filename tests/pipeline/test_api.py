@@ -59,6 +59,28 @@ def test_a_wrong_array_is_explained(pipeline, image):
         pipeline(image, "rgb")
 
 
+def test_slips_are_caught_at_once(pipeline):
+    with pytest.raises(ViewfinderError, match="no file named"):
+        pipeline.run("absent.mp4")
+    with pytest.raises(ViewfinderError, match="For an array, call the pipeline"):
+        pipeline.run(markers.picture())
+    with pytest.raises(AttributeError):
+        pipeline.score = 0.9
+    assert pipeline(markers.picture(), "rgb"), "an empty result is still a result"
+
+
+def test_the_callers_cuda_context_is_left_alone(gpu, model):
+    from viewfinder.runtime.gpu.device import check, cu
+
+    def use():
+        with Pipeline(model, backend="tensorrt") as pipeline:
+            assert len(pipeline(markers.picture(red=RED), "rgb")) == 1
+        return int(check(cu.cuCtxGetCurrent()))
+
+    with ThreadPoolExecutor(1) as fresh_thread:
+        assert fresh_thread.submit(use).result() == 0
+
+
 def test_leaving_a_run_early_stops_its_capture(pipeline, video):
     before = set(threading.enumerate())
     for _ in pipeline.run(video):

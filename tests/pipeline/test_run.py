@@ -90,7 +90,7 @@ def test_pause_step_seek_and_refresh(cpu, video):
     player.step()
     with Run(player, Ensemble(cpu), [lambda result: seen.append(result.number)]) as run:
         for control in player.step, lambda: player.seek(0.9), player.refresh:
-            before = until(lambda: run.latest is not None and [run.latest])[0]
+            before = until(lambda: run.latest)
             control()
             until(lambda: run.latest is not before)  # noqa: B023
         assert seen == [0, 1, 27]

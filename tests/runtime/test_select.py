@@ -50,7 +50,7 @@ def test_boxes_are_clipped_and_kept_unless_nothing_is_left(bench):
     scores = [[0.9], [0.9], [0.9], [0.9], [np.nan]]
     found = bench.selector(boxes, scores)(Criteria(0.25, 0.45), *FRAME)
     assert found.boxes.tolist() == [[0, 10, 50, 60]]
-    assert found.invalid == 1
+    assert found.invalid == 3
 
 
 def test_criteria_change_between_launches(bench):

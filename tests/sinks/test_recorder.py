@@ -47,6 +47,13 @@ def test_a_rotated_source_is_recorded_upright(tmp_path):
     assert np.abs(picture.astype(int) - upright).mean() < 3
 
 
+def test_wide_pixels_are_made_square(tmp_path):
+    source = media.write_video(tmp_path / "in.mp4", markers.clip(1), pixel_aspect=1.5)
+    _, [picture] = record(source, tmp_path / "out.mp4")
+    assert picture.shape == (320, 480, 3)
+    assert picture[140, 55, 0] > 240 > picture[140, 65, 0]
+
+
 def test_odd_sides_are_padded(tmp_path):
     picture = np.zeros((241, 321, 3), np.uint8)
     picture[:, 300] = 255

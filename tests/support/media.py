@@ -16,14 +16,24 @@ _FFMPEG_SPACES = {"bt601": ("ITU601", 6), "bt709": ("ITU709", 1)}
 
 
 def write_video(
-    path, pictures, rate=30, times=None, layout="yuv420p", matrix="bt601", full_range=False
+    path,
+    pictures,
+    rate=30,
+    times=None,
+    layout="yuv420p",
+    matrix="bt601",
+    full_range=False,
+    b_frames=False,
+    pixel_aspect=1,
 ):
-    """Lossless, from RGB pictures. `times` are milliseconds."""
+    """From RGB pictures; lossless unless it has B-frames. `times` are milliseconds."""
     space, tag = _FFMPEG_SPACES[matrix]
     with av.open(str(path), "w") as container:
         stream = container.add_stream("ffv1" if path.suffix == ".mkv" else "libx264", rate=rate)
-        stream.options = {"qp": "0", "g": "10"} if path.suffix != ".mkv" else {}
+        h264 = {"g": "25", "bf": "3", "b_strategy": "0"} if b_frames else {"qp": "0", "g": "10"}
+        stream.options = {} if path.suffix == ".mkv" else h264
         codec = stream.codec_context
+        codec.sample_aspect_ratio = Fraction(pixel_aspect)
         codec.height, codec.width = pictures[0].shape[:2]
         codec.pix_fmt, codec.colorspace, codec.color_range = layout, tag, 1 + full_range
         codec.time_base = Fraction(1, 1000) if times else 1 / Fraction(rate)

@@ -63,9 +63,23 @@ def test_a_failed_switch_shows_why_and_keeps_the_model(
     desktop.open(picture, "-m", model)
     desktop.wait_for_title("markers.cfg on")
     desktop.click(*row_of("yolov4"))
-    until(lambda: where(desktop.screen()[:, :PANEL], theme.ERROR).any())
+    until(lambda: where(desktop.screen(), theme.ERROR).any())
     until(lambda: shows_class(desktop, 0))
     desktop.wait_for_title("markers.cfg on")
+
+
+def test_a_download_shows_its_progress_and_can_be_cancelled(
+    desktop, server, model, picture, tmp_path, empty_cache
+):
+    def shows_progress():
+        return where(desktop.screen()[:120, PANEL:], theme.CHOSEN).sum() > 3000
+
+    server.flowing.clear()
+    desktop.open(picture, "-m", server.card(tmp_path, model))
+    until(lambda: shows_progress() and marker_place(desktop))
+    desktop.click(1000, 63)
+    until(lambda: not shows_progress())
+    desktop.wait_for_title("No model on")
 
 
 def test_the_score_slider_acts_on_a_still_picture(desktop, model, picture):

@@ -37,6 +37,7 @@ def _translate(path: Path, size: Size | None) -> tuple[Imported, Network]:
     _refuse_unknown_layers(path, sections)
     if header.integer("channels", 3) != 3:
         raise header.error("channels", "only networks with channels=3 are supported.")
+    header.refuse_misspelt("letter_box")  # nearly all else in [net] concerns training
     width, height = size = _input_size(header, sections, size)
     graph = GraphBuilder(path.stem)
     image = Feature(graph.input("image", [1, 3, height, width]), 3, height, width)

@@ -1,5 +1,6 @@
 """The syntax of a Darknet cfg: sections of keys, each remembering its line."""
 
+import difflib
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -92,6 +93,10 @@ class Section:
                 else "Mend its spelling or, if it concerns training alone, delete the line."
             )
             raise self.error(key, f"{key}={value} is not supported in [{self.kind}]. {remedy}")
+
+    def refuse_misspelt(self, key: str) -> None:
+        for written in difflib.get_close_matches(key, self._entries.keys() - {key}, cutoff=0.8):
+            raise self.error(written, f"Darknet ignores {written}. Write {key}, or delete it.")
 
     def _single(self, key: str, values: list[T]) -> T:
         if len(values) != 1:

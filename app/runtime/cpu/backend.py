@@ -5,6 +5,7 @@ import platform
 import time
 import zlib
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,6 +82,9 @@ class CpuBackend:
 
     def upload(self, frame: Frame) -> HostImage:
         return HostImage(frame)
+
+    def visit(self) -> nullcontext[None]:
+        return nullcontext()
 
     def lane(self) -> CpuLane:
         return CpuLane()

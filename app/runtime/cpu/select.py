@@ -26,8 +26,7 @@ def overlaps(box: Floats, others: Floats, diou_exponent: float | None) -> Floats
 def _suppress(boxes: Floats, classes: Indices, criteria: Criteria) -> list[int]:
     """Which of these boxes, given best first, survive."""
     clipped = boxes.clip(0, 1)
-    has_area = np.all(clipped[:, 2:] > clipped[:, :2], axis=1)
-    alive = np.asarray(has_area & np.all(np.isfinite(boxes), axis=1))
+    alive = np.asarray(np.all(clipped[:, 2:] > clipped[:, :2], axis=1))
     kept: list[int] = []
     for index in range(len(boxes)):
         if alive[index] and len(kept) < MAX_DETECTIONS:
@@ -54,7 +53,8 @@ class CpuSelect:
     def run(self) -> None:
         criteria = self._criteria
         passed = np.flatnonzero(~(self._scores <= criteria.score))  # NaN passes, to be counted
-        invalid = np.isnan(self._scores[passed])
+        finite = np.isfinite(self._boxes[passed // self._class_count]).all(axis=1)
+        invalid = np.isnan(self._scores[passed]) | ~finite
         passed = passed[~invalid]
         if criteria.classes is not None:
             passed = passed[np.isin(passed % self._class_count, list(criteria.classes))]

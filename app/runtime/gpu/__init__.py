@@ -15,12 +15,12 @@ def open_gpu() -> Backend:
     version = ctypes.c_int()
     driver.cuDriverGetVersion(ctypes.byref(version))
     if version.value < 12000:
-        raise Unavailable("the NVIDIA driver predates CUDA 12; install version 525 or later")
+        raise Unavailable("the NVIDIA driver predates CUDA 12; install 525 or later, or JetPack 6")
     try:
         from .backend import GpuBackend
 
         return GpuBackend()
-    except (ImportError, RuntimeError) as error:  # cuda-bindings raises the second for a library
+    except (ImportError, OSError, RuntimeError) as error:  # each can mean a missing library
         extra = f"cu{min(version.value // 1000, 13)}"
         cause = str(error).partition("\n")[0].rstrip(".")
         raise Unavailable(

@@ -1,7 +1,9 @@
 """The runtime contract on an NVIDIA GPU."""
 
-from ..contract import Target
-from .device import open_device
+from contextlib import AbstractContextManager
+
+from ..contract import Target, Unavailable
+from .device import CudaError, Device, open_device
 from .kernels import SOURCES, load_module
 from .lane import GpuLane
 from .upload import Uploader
@@ -12,14 +14,26 @@ class GpuBackend(Uploader):
     precisions: tuple[str, ...] = ("fp16", "fp32")
 
     def __init__(self) -> None:
-        device = open_device()
-        from .library import VERSION  # slow to load, so only once a GPU has answered
+        try:
+            device = open_device()
+            with device.visit():
+                super().__init__(device)
+                self.target = _target(device)
+                for source in SOURCES:
+                    load_module(source)  # now, while a missing NVRTC can still choose the CPU
+        except CudaError as error:
+            raise Unavailable(f"CUDA did not start ({error.name}); check nvidia-smi") from None
 
-        device.enter()
-        super().__init__(device)
-        for source in SOURCES:
-            load_module(source)  # now, while a missing NVRTC can still choose the CPU
-        self.target = Target("tensorrt", VERSION, device.name, device.architecture)
+    def visit(self) -> AbstractContextManager[None]:
+        return self._device.visit()
 
     def lane(self) -> GpuLane:
         return GpuLane(self._device)
+
+
+def _target(device: Device) -> Target:
+    from .library import OLDEST_GPU, VERSION  # slow to load, so only once a GPU has answered
+
+    if device.capability < OLDEST_GPU:
+        raise Unavailable(f"TensorRT {VERSION} does not support a GPU as old as the {device.name}")
+    return Target("tensorrt", VERSION, device.name, device.architecture)

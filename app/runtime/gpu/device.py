@@ -1,12 +1,13 @@
 """The CUDA driver: return codes, and the primary context that TensorRT shares."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 from cuda.bindings import driver as cu
 
 from ...errors import ViewfinderError
-from ..contract import Unavailable
 
 _Attribute = cu.CUdevice_attribute
 
@@ -44,19 +45,31 @@ class Device:
                 _Attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
             )
         )
-        self.architecture = f"sm_{major}{minor}"
+        self.capability, self.architecture = (major, minor), f"sm_{major}{minor}"
 
     def enter(self) -> None:
         """Every way into the back end calls this, because a context is current per thread."""
         check(cu.cuCtxSetCurrent(self._context))
 
+    @contextmanager
+    def visit(self) -> Iterator[None]:
+        """Afterwards the thread has its former context again, as of PyTorch on another GPU."""
+        check(cu.cuCtxPushCurrent(self._context))
+        try:
+            yield
+        finally:
+            cu.cuCtxPopCurrent()
+
+    def used_bytes(self) -> int:
+        self.enter()
+        _, free, total = returned = cu.cuMemGetInfo()
+        check(returned)
+        return int(total - free)
+
 
 @cache
 def open_device() -> Device:
-    try:
-        return Device()
-    except CudaError as error:
-        raise Unavailable(f"CUDA did not start ({error.name}); check nvidia-smi") from None
+    return Device()
 
 
 def new_stream() -> Any:

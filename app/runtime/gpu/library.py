@@ -14,6 +14,7 @@ VERSION = f"RTX {trt.__version__}" if IS_RTX else str(trt.__version__)
 _RELEASE = tuple(int(part) for part in trt.__version__.split(".")[:2])
 # From 10 on, the graph's own types decide precision. Before, the builder is told layer by layer.
 STRONGLY_TYPED = IS_RTX or _RELEASE >= (10, 0)
+OLDEST_GPU = (7, 5) if IS_RTX or _RELEASE >= (10, 5) else (7, 0) if STRONGLY_TYPED else (5, 0)
 
 if not IS_RTX and _RELEASE < (8, 5):
     raise ImportError(f"TensorRT {VERSION} is older than 8.5")

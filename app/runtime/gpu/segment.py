@@ -14,8 +14,8 @@ _RECORD_ON_REPLAY = cu.CUevent_record_flags.CU_EVENT_RECORD_EXTERNAL
 
 def capture(space: Workspace, enqueue: Callable[[], None]) -> Any:
     """What `enqueue` puts on the workspace's stream, as a graph ready to launch."""
-    # Thread-local, because another model keeps running while this one loads.
-    mode = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
+    # Relaxed, because other models keep running, and may be freed, while this one loads.
+    mode = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
     check(cu.cuStreamBeginCapture(space.stream, mode))
     try:
         enqueue()

@@ -30,16 +30,19 @@ struct Selected {
 };
 
 extern "C" __global__ void gather(const Criteria* __restrict__ criteria,
+                                  const float4* __restrict__ boxes,
                                   const float* __restrict__ scores, long long score_count,
                                   long long class_count, Key* keys, Counts* counts) {
     const unsigned place = blockIdx.x * blockDim.x + threadIdx.x;
     if (place >= score_count) return;
     const float score = scores[place];
-    if (isnan(score)) atomicAdd(&counts->invalid, 1);
-    if (!(score > criteria->score)) return;
+    if (score <= criteria->score) return;
+    const float4 box = boxes[place / unsigned(class_count)];
     const unsigned label = place % unsigned(class_count);
     const unsigned char* wanted = criteria->wanted;
-    if (wanted[label / 8] >> label % 8 & 1)
+    if (isnan(score) || !isfinite(box.x + box.y + box.z + box.w))
+        atomicAdd(&counts->invalid, 1);
+    else if (wanted[label / 8] >> label % 8 & 1)
         keys[atomicAdd(&counts->candidates, 1)] = Key(__float_as_uint(score)) << 32 | ~place;
 }
 
@@ -98,7 +101,7 @@ __device__ float4 clip(float4 box) {
 
 __device__ bool is_visible(float4 box) {
     const float4 inside = clip(box);
-    return isfinite(box.x + box.y + box.z + box.w) && inside.z > inside.x && inside.w > inside.y;
+    return inside.z > inside.x && inside.w > inside.y;
 }
 
 __device__ float squared(float x, float y) { return x * x + y * y; }

@@ -47,7 +47,7 @@ class GpuSelect:
     def run(self) -> None:
         criteria, shared = self._parameters.address, (self._class_count, self._keys, self._counts)
         blocks = -(-self._score_count // _GATHER_THREADS)
-        gather = criteria, self._scores.address, self._score_count, *shared
+        gather = criteria, self._boxes.address, self._scores.address, self._score_count, *shared
         launch("select.cu", "gather", self._stream, blocks, _GATHER_THREADS, *gather)
         suppress = criteria, self._boxes.address, *shared, self._selected
         launch("select.cu", "suppress", self._stream, 1, _SUPPRESS_THREADS, *suppress)
