@@ -32,6 +32,8 @@ bench:
 	@$(BIN)/viewfinder bench $(or $(ARGS),demo)
 
 # Needs uv. The GPU extras stay unlocked: their versions follow the machine's driver.
+# So does backports-strenum, whose newest release refuses Python 3.11, which uv overlooks.
 lock:
 	uv pip compile -q pyproject.toml --universal --python-version 3.10 --no-annotate \
+		--no-emit-package backports-strenum \
 		--extra dev --extra no-gpu-checks --custom-compile-command "make lock" -o requirements.lock

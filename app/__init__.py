@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING
 from .errors import ViewfinderError
 
 if TYPE_CHECKING:
+    from .mask import Mask
     from .objects import Object, Objects
     from .pipeline.api import Pipeline
     from .pipeline.result import Result
 
-__all__ = ["Object", "Objects", "Pipeline", "Result", "ViewfinderError"]
+__all__ = ["Mask", "Object", "Objects", "Pipeline", "Result", "ViewfinderError"]
 
 # Loaded on first use, so that `--help` answers at once.
 _HOMES = {
+    "Mask": ".mask",
     "Object": ".objects",
     "Objects": ".objects",
     "Pipeline": ".pipeline.api",

@@ -14,6 +14,12 @@ from .errors import ViewfinderError
 
 MAX_TEXT_BYTES = 1 << 20
 _ABANDONED_SECONDS = 600
+_IMPOSTORS = {
+    b"<": "a web page, as a failed download leaves",
+    b"version https://git-lfs": "a Git LFS pointer",
+    b"PK\x03\x04": "a zip archive or a PyTorch checkpoint",
+    b"\x1f\x8b": "a gzip archive",
+}
 
 
 def cache_folder() -> Path:
@@ -45,6 +51,15 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ViewfinderError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def impostor(start: bytes) -> str | None:
+    """What a file that starts so really is, if it is plainly no model."""
+    text = start.removeprefix(b"\xef\xbb\xbf").lstrip()
+    really = next((what for magic, what in _IMPOSTORS.items() if text.startswith(magic)), None)
+    if really is None and len(start) < 16:
+        return f"only {len(start)} bytes long" if start else "empty"
+    return really
 
 
 def slug(text: str) -> str:

@@ -3,6 +3,7 @@
 Coordinates are continuous, from the top left: pixel (0, 0) has its centre at (0.5, 0.5).
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 Size = tuple[int, int]
@@ -55,6 +56,7 @@ def centred(content: Size, area: Size) -> Rect:
     return Rect((area_width - width) // 2, (area_height - height) // 2, width, height)
 
 
+@lru_cache(maxsize=64)
 def tensor_to_frame(tensor: Size, frame: Size, letterbox: bool) -> Affine:
     """From a network's input to the frame that was stretched, or letterboxed, into it."""
     used = centred(frame, tensor) if letterbox else Rect(0, 0, *tensor)
@@ -62,6 +64,7 @@ def tensor_to_frame(tensor: Size, frame: Size, letterbox: bool) -> Affine:
     return Affine.scaling(x, y, -used.left * x, -used.top * y)
 
 
+@lru_cache(maxsize=64)
 def upright_to_stored(stored: Size, rotation: int) -> Affine:
     """From the upright picture to pixels that need `rotation` degrees clockwise to stand up."""
     width, height = stored

@@ -1,11 +1,14 @@
 """What every model finds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .frame import Floats
+from .mask import Mask
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -17,42 +20,75 @@ class Object:
     class_id: int
     score: float
     box: tuple[float, float, float, float]
+    keypoints: Mapping[str, tuple[float, float, float]] = field(default_factory=dict, hash=False)
+    mask: Mask | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        row = {
             "model": self.model,
             "label": self.label,
             "class": self.class_id,
             "score": round(self.score, 4),
             "box": [round(edge, 2) for edge in self.box],
         }
+        if self.keypoints:
+            points = self.keypoints.values()
+            row["keypoints"] = [[round(x, 2), round(y, 2), round(s, 4)] for x, y, s in points]
+        if self.mask:
+            row["mask"] = self.mask.to_json()
+        for name, value in self.extras.items():
+            row[name] = value if isinstance(value, str) else np.round(value, 4).tolist()
+        return row
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Objects:
     """One model's finds in one frame as parallel arrays, best score first.
 
-    `boxes` are left, top, right and bottom in pixels of the upright frame. `classes` index
-    `labels`, the model's whole list. With no arrays given, it is the empty value.
+    Places are in pixels of the upright frame. `boxes` are left, top, right and bottom, and
+    `keypoints` are x, y and a score. `classes` index `labels`, the model's whole list, and `bones`
+    are pairs of indices into `keypoint_names`. With no arrays given, it is the empty value.
     """
 
     model: str
     labels: tuple[str, ...] = field(repr=False)
-    boxes: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 4), np.float32))
-    scores: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
+    keypoint_names: tuple[str, ...] = field(default=(), repr=False)
+    bones: tuple[tuple[int, int], ...] = field(default=(), repr=False)
+    boxes: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
+    scores: Floats = field(default_factory=lambda: np.empty(0, np.float32))
     classes: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    keypoints: Floats | None = None
+    masks: tuple[Mask, ...] | None = None
+    extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         count = len(self.scores)
         shapes = self.boxes.shape, self.scores.shape, self.classes.shape
         if shapes != ((count, 4), (count,), (count,)):
             raise ValueError(f"boxes, scores and classes must be (n, 4), (n,), (n,), not {shapes}")
+        wanted = count, len(self.keypoint_names), 3
+        if self.keypoints is not None and self.keypoints.shape != wanted:
+            raise ValueError(f"keypoints must be {wanted}, not {self.keypoints.shape}")
+        if any(
+            rows is not None and len(rows) != count for rows in (self.masks, *self.extras.values())
+        ):
+            raise ValueError(f"masks and extras must each have {count} rows")
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __iter__(self) -> Iterator[Object]:
         rows = zip(self.boxes.tolist(), self.scores.tolist(), self.classes.tolist(), strict=True)
-        for box, score, index in rows:
-            label = self.labels[index]
-            yield Object(model=self.model, label=label, class_id=index, score=score, box=tuple(box))
+        for row, (box, score, class_id) in enumerate(rows):
+            points = [] if self.keypoints is None else self.keypoints[row].tolist()
+            yield Object(
+                model=self.model,
+                label=self.labels[class_id],
+                class_id=class_id,
+                score=score,
+                box=tuple(box),
+                keypoints=dict(zip(self.keypoint_names, map(tuple, points), strict=False)),
+                mask=self.masks[row] if self.masks else None,
+                extras={name: values[row].tolist() for name, values in self.extras.items()},
+            )

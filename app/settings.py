@@ -14,11 +14,14 @@ class Settings:
     """None leaves the choice to the maker's file."""
 
     score: float = 0.25
-    overlap: float = 0.45
+    overlap: float | None = None
+    count: int | None = None
     classes: tuple[str, ...] | None = None
     size: Size | None = None
     letterbox: bool | None = None
     nms: str | None = None
+    smooth: bool = True
+    mirrored: bool = False
 
     def updated(self, changes: Mapping[str, object], origin: str = "") -> "Settings":
         """With `changes`, typed or as text. `origin` names their file in messages."""
@@ -47,6 +50,12 @@ def _fraction(value: object) -> float:
     return number
 
 
+def _count(value: object) -> int:
+    if (number := int(str(value))) < 1:
+        raise ValueError
+    return number
+
+
 def _words(value: object, separator: str) -> list[str]:
     parts = value if isinstance(value, list | tuple | set) else re.split(separator, str(value))
     return [word for part in parts if (word := str(part).strip())]
@@ -62,6 +71,7 @@ def _one_of(choices: Mapping[str, object]) -> Callable[[object], object]:
     return lambda value: choices[str(value).strip().lower()]
 
 
+_SWITCH = _one_of({"true": True, "1": True, "false": False, "0": False}), "true or false"
 _PARSERS: dict[str, tuple[Callable[[object], Any], str]] = {
     "score": (_fraction, "a number from 0 to 1"),
     "overlap": (_fraction, "a number from 0 to 1"),
@@ -70,6 +80,9 @@ _PARSERS: dict[str, tuple[Callable[[object], Any], str]] = {
         "labels, such as person,dog",
     ),
     "size": (_size, "width x height, such as 416x416"),
-    "letterbox": (_one_of({"true": True, "1": True, "false": False, "0": False}), "true or false"),
+    "count": (_count, "a whole number, 1 or more"),
+    "letterbox": _SWITCH,
+    "smooth": _SWITCH,
+    "mirrored": _SWITCH,
     "nms": (_one_of({"iou": "iou", "diou": "diou"}), "iou or diou"),
 }

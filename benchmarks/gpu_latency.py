@@ -17,9 +17,7 @@ from tests.support import darknet, data, opencv
 from tests.support.matching import matched, rows
 from viewfinder.catalog.resolve import Choice
 from viewfinder.frame import Bytes
-from viewfinder.pipeline.building import build
 from viewfinder.pipeline.ensemble import Ensemble, History
-from viewfinder.progress import silent
 from viewfinder.runtime import open_backend
 from viewfinder.runtime.gpu.device import check
 from viewfinder.runtime.gpu.segment import capture
@@ -76,7 +74,7 @@ def measure(case: str, pictures: list[Bytes], folder: Path) -> bool:
     [model] = Choice((name,), settings={"size": SIZE, "nms": "iou"}).models()
     frames = [backend.pin(as_frame(picture)) for picture in pictures]
     with Ensemble(backend, [model], "fp16") as ensemble, closing(backend.lane()) as lane:
-        peers = Peers(lane, build(model, backend.target, "fp16", silent).folder)
+        peers = Peers(lane, ensemble.blueprints[0].network)
         contenders = {
             "bare engine": lambda call: peers.bare_engine(),
             "Viewfinder": lambda call: ensemble.process(frames[call % len(frames)], history),

@@ -109,6 +109,12 @@ def demo():
     return _downloaded(data.demo_clip)
 
 
+@pytest.fixture
+def real_models(monkeypatch):
+    """The built-in cards of TFLite files work by name."""
+    monkeypatch.setenv("VIEWFINDER_MODELS", _downloaded(data.folders_of_real_models))
+
+
 @pytest.fixture(scope="session")
 def photos(demo):
     return [picture for _, picture in media.read_video(demo, "bgr24", step=120)]

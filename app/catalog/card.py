@@ -1,16 +1,17 @@
 """A card: one TOML file that says where a model's files are and how to run them."""
 
 import re
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-from ..importers import FORMATS
+from ..importers import FORMATS, Request
 from ..settings import Settings
 from .download import Published
 from .model import Model
+from .network import FAMILIES, STAGES, read_network
 from .table import Table
 
-STAGES = ("detector",)
 CARDS = Path(str(files("viewfinder.models")))
 
 # No user name or password: those would end up in messages.
@@ -18,23 +19,38 @@ _URL = re.compile(r"https?://[^\s@/]+/[^\s@]*", re.IGNORECASE)
 _WHEEL = re.compile(r"\w[\w.]*-\w[\w.!+]*(-\w[\w.]*){3}\.whl")
 
 
-def read_card(card: Table) -> Model:
+def read_card(card: Table, owner: Model | None = None) -> Model:
+    """A whole card, or the [detector] table of its `owner`'s, which is a card of its own."""
     card.take("summary", str, "")
-    importer = card.choice("importer", FORMATS)
+    importer = card.choice("importer", FORMATS, owner.importer if owner else None)
+    stage = "blaze" if owner else card.choice("stage", STAGES, "detector")
     listed, roles = card.table("files"), FORMATS[importer].suffixes
-    labels = card.take("labels", str, "")
+    request, keypoints = read_network(card.table("network", {}), stage)
+    if importer == "darknet" and request != Request():
+        raise card.error("importer", "is darknet, which takes no [network] and no other stage.")
     model = Model(
-        name=card.path.stem,
+        name=f"{owner.name} detector" if owner else card.path.stem,
         importer=importer,
         files={role: _file(listed, role) for role in roles},
-        stage=card.choice("stage", STAGES, "detector"),
-        labels=find_labels(labels, card.path.parent) if labels else None,
+        stage=stage,
+        request=request,
+        labels=_labels(card),
+        keypoints=keypoints,
         settings=Settings().updated(card.table("settings", {}).rest, str(card.path)),
         cards=(card.path,),
     )
+    if stage in FAMILIES:
+        model = replace(model, detector=read_card(card.table("detector"), model))
     listed.finish(" and ".join(roles))
-    card.finish("format, summary, importer, stage, labels, files or settings")
+    card.finish("format, summary, importer, stage, labels, files, network or settings")
     return model
+
+
+def _labels(card: Table) -> Path | tuple[str, ...] | None:
+    if isinstance(card.rest.get("labels"), list):
+        return card.items("labels", str)
+    name = card.take("labels", str, "")
+    return find_labels(name, card.path.parent) if name else None
 
 
 def find_labels(name: str | Path, folder: Path = Path()) -> Path:

@@ -7,17 +7,27 @@ from pathlib import Path
 from ..errors import ViewfinderError
 from ..files import read_text
 
+_BACKGROUND = "???", "background", "__background__"  # as TensorFlow's lists begin
 
-def read_labels(path: Path | None, class_count: int) -> tuple[str, ...]:
-    if path is None:
-        return tuple(map(str, range(class_count)))
-    labels = tuple(label for line in read_text(path).split("\n") if (label := line.strip()))
-    if len(labels) != class_count:
+
+def read_labels(source: Path | Sequence[str] | None, count: int, own: str = "") -> tuple[str, ...]:
+    """From a file or a card's list, or else from the `own` text in a model's file, if that fits."""
+    if source is None:
+        labels = _cleaned(own.splitlines(), count)
+        return labels if len(labels) == count else tuple(map(str, range(count)))
+    labels = _cleaned(read_text(source).split("\n") if isinstance(source, Path) else source, count)
+    if len(labels) != count:
         raise ViewfinderError(
-            f"{path} has {len(labels)} labels, blank lines aside, but the model has {class_count} "
-            "classes. Pass --labels with the list that it was trained on, one name a line."
+            f"{source if isinstance(source, Path) else 'The card'} has {len(labels)} labels, blank "
+            f"lines aside, but the model has {count} classes. "
+            "Pass --labels with the list that it was trained on, one name a line."
         )
     return labels
+
+
+def _cleaned(lines: Sequence[str], count: int) -> tuple[str, ...]:
+    labels = tuple(label for line in lines if (label := line.strip()))
+    return labels[1:] if len(labels) == count + 1 and labels[0].lower() in _BACKGROUND else labels
 
 
 def class_ids(wanted: Sequence[str], labels: Sequence[str]) -> frozenset[int]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import ViewfinderError
+from ..importers import Request
 from ..progress import Progress, silent
 from ..settings import Settings
 from .download import Published
@@ -17,9 +18,24 @@ class Model:
     importer: str
     files: Mapping[str, Path | Published]  # by role, such as cfg and weights
     stage: str = "detector"
-    labels: Path | None = None  # None numbers the classes
+    request: Request = Request()  # noqa: RUF009
+    labels: Path | tuple[str, ...] | None = None  # None takes the file's own, or else numbers
+    keypoints: tuple[str, ...] = ()  # their names, for a detector that has some
+    detector: "Model | None" = None  # that finds the crops for this one
     settings: Settings = field(default_factory=Settings)
     cards: tuple[Path, ...] = ()  # the card and preset that it came from
+
+    @property
+    def parts(self) -> tuple["Model", ...]:
+        """One for each network."""
+        return (self.detector, self) if self.detector else (self,)
+
+    @property
+    def all_files(self) -> list[Path | Published]:
+        return [file for part in self.parts for file in part.files.values()]
+
+    def to_request(self, batch: int = 1) -> Request:
+        return self.request._replace(size=self.settings.size, batch=batch)
 
     def file(self, role: str, progress: Progress = silent) -> Path:
         if role == "weights" and isinstance(path := self.files[role], Path) and not path.exists():

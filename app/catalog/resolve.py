@@ -14,7 +14,7 @@ from .card import CARDS, find_labels, read_card
 from .model import Model
 from .table import Table
 
-DEFAULT_MODEL = "yolov4-tiny"
+DEFAULT_MODEL = "people"
 PRESETS = Path(str(files("viewfinder.pipelines")))
 
 _ENGINE = (
@@ -60,6 +60,12 @@ def catalogue() -> dict[str, Path]:
     """The built-in cards and then presets, by name."""
     found = (sorted(folder.glob("*.toml"), key=lambda p: p.stem) for folder in (CARDS, PRESETS))
     return {path.stem: path for paths in found for path in paths}
+
+
+def members(name: str) -> tuple[str, ...]:
+    """The built-in models of a built-in preset. Anything else stands for itself."""
+    is_preset = name in catalogue() and catalogue()[name].parent == PRESETS
+    return tuple(model.name for model in _resolve(name)) if is_preset else (name,)
 
 
 def summary(path: Path) -> str:

@@ -10,7 +10,13 @@ from ..errors import ViewfinderError
 from ..files import read_text
 
 FORMAT = 1
-_KINDS = {str: "text in quotes", int: "a whole number", dict: "a table", list: "a list"}
+_KINDS = {
+    str: "text in quotes",
+    int: "a whole number",
+    float: "a number",
+    dict: "a table",
+    list: "a list",
+}
 
 T = TypeVar("T")
 
@@ -49,6 +55,15 @@ class Table:
         if type(value) is not kind:
             raise self.error(key, f"must be {_KINDS[kind]}.")
         return value
+
+    def items(self, key: str, kind: type[T], default: tuple[T, ...] | None = None) -> tuple[T, ...]:
+        values = self.take(key, list, None if default is None else list(default))
+        values = [
+            float(v) if kind is float and type(v) is int and abs(v) < 1e30 else v for v in values
+        ]
+        if any(type(value) is not kind for value in values):
+            raise self.error(key, f"must be a list, each entry {_KINDS[kind]}.")
+        return tuple(values)
 
     def choice(self, key: str, choices: Collection[str], default: str | None = None) -> str:
         value = self.take(key, str, default).strip().lower()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-_MODEL = "a name from `viewfinder models`, a card or preset (.toml), or a Darknet .cfg"
+_MODEL = "a name from `viewfinder models`, a card or preset (.toml), a .cfg or a .tflite"
 _FILE = "a video, a picture, a folder of pictures, or demo"
 
 
@@ -45,7 +45,7 @@ def _path(text: str) -> Path:
 def _add_model_options(command: argparse.ArgumentParser, several: bool = False) -> None:
     add = command.add_argument_group("model").add_argument
     if several:
-        text = f"{_MODEL}; repeat to run several (default: yolov4-tiny)"
+        text = f"{_MODEL}; repeat to run several (default: people)"
         add("-m", "--model", dest="models", metavar="MODEL", action="append", help=text)
     else:
         command.add_argument("models", metavar="MODEL", nargs=1, help=_MODEL)
@@ -56,8 +56,8 @@ def _add_model_options(command: argparse.ArgumentParser, several: bool = False) 
     add("--weights", metavar="FILE", type=_path, help="use these weights in place of the model's")
     text = "class names, one a line; coco.txt is built in"
     add("--labels", metavar="FILE", type=_path, help=text)
-    add("--score", metavar="S", help="keep objects that score above this (default: 0.25)")
-    text = "a setting: score, overlap, classes, size, letterbox or nms"
+    add("--score", metavar="S", help="keep objects that score above this")
+    text = "a setting: score, overlap, count, classes, size, letterbox, nms, smooth or mirrored"
     add("--set", metavar="KEY=VALUE", type=_setting, action="append", default=[], help=text)
 
 

@@ -18,8 +18,8 @@ class Outputs:
     def __init__(self, models: Sequence[Model], sources: Iterable[Path] = ()) -> None:
         self._inputs = list(sources)
         for model in models:
-            files = (find(file) for file in (*model.files.values(), model.labels) if file)
-            self._inputs += *filter(None, files), *model.cards
+            labels = [model.labels] if isinstance(model.labels, Path) else []
+            self._inputs += *filter(None, map(find, [*model.all_files, *labels])), *model.cards
         self._claimed: dict[Path, str] = {}
         self._changed_at: dict[Path, int | None] = {}
 

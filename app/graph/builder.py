@@ -44,8 +44,32 @@ class GraphBuilder:
         self._graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
         return name
 
-    def output(self, name: str, shape: Sequence[int]) -> None:
+    def output(self, name: str, shape: Sequence[int], tensor: str = "") -> None:
+        """Declare an output, which is a copy of `tensor` if it does not exist by that name."""
+        if tensor:
+            self.node("Identity", tensor, output=name)
         self._graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+
+    def expect(self, tensor: str, shape: Sequence[int]) -> None:
+        """State a shape, for ONNX's shape inference to hold the graph to."""
+        self._graph.value_info.append(
+            helper.make_tensor_value_info(tensor, TensorProto.FLOAT, shape)
+        )
+
+    def finish(self, description: str) -> None:
+        """Drop what no output needs."""
+        graph = self._graph
+        needed = {value.name for value in graph.output}
+        for index in reversed(range(len(graph.node))):
+            if needed.intersection(graph.node[index].output):
+                needed.update(graph.node[index].input)
+            else:
+                del graph.node[index]
+        for named in graph.initializer, graph.value_info:
+            for index in reversed(range(len(named))):
+                if named[index].name not in needed:
+                    del named[index]
+        self.model.metadata_props.add(key="viewfinder", value=description)
 
     def node(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
         name = self.name(operator)
@@ -64,6 +88,20 @@ class GraphBuilder:
     def slice(self, tensor: str, axis: int, start: int, stop: int) -> str:
         bounds = (self.constant([bound], np.int64) for bound in (start, stop, axis))
         return self.node("Slice", tensor, *bounds)
+
+    def times(self, tensor: str, factor: ArrayLike) -> str:
+        return self.node("Mul", tensor, self.constant(factor))
+
+    def plus(self, tensor: str, term: ArrayLike) -> str:
+        return self.node("Add", tensor, self.constant(term))
+
+    def clip(self, tensor: str, low: float, high: float) -> str:
+        return self.node("Clip", tensor, self.constant(low), self.constant(high))
+
+    def reduce(self, operator: str, tensor: str, axis: int) -> str:
+        if operator == "ReduceSum":  # alone in taking its axes as an input, in this opset
+            return self.node(operator, tensor, self.constant([axis], np.int64))
+        return self.node(operator, tensor, axes=[axis])
 
     def concat(self, tensors: Sequence[str], axis: int) -> str:
         return tensors[0] if len(tensors) == 1 else self.node("Concat", *tensors, axis=axis)

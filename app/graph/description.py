@@ -5,21 +5,36 @@ from dataclasses import asdict, dataclass
 
 from ..geometry import Size
 
+MAX_KEYPOINTS = 64  # of a detector
+
 
 @dataclass(frozen=True)
 class Description:
-    """A detector: `image` [1, 3, height, width] in, `boxes` [1, n, 4] and `scores` [1, n, c] out.
+    """The input is `image` [batch, 3, height, width], and places are in its pixels.
 
-    Boxes are left, top, right and bottom in pixels of the input, before suppression.
+    The outputs of each kind:
+    - boxes: `boxes` [1, n, 4] as left, top, right and bottom, and `scores` [1, n, classes].
+    - blaze: likewise for one class, with each box followed by its keypoints' x and y.
+    - landmarks: `landmarks` [batch, points, 7] as x, y, depth, visibility and a world point,
+      `presence` [batch, 1, 1], and perhaps `handedness` likewise and `mask` [batch, 1, h, w].
+    - raw: the file's own, which no stage can read.
     """
 
+    kind: str
     size: Size
-    class_count: int
     scale: float  # the input is RGB in 0..255, times `scale`, plus `shift`
     shift: float
-    letterbox: bool
-    padding: float  # the grey of a letterbox's bars, in 0..255
-    diou_exponent: float | None  # None where the maker suppresses by plain IoU
+    batch: int = 1
+    letterbox: bool = False
+    padding: float = 0.0  # the grey of a letterbox's bars, in 0..255
+    class_count: int = 0
+    labels: str = ""  # a label file's text, if the model's file holds one
+    points: int = 0
+    # How the maker suppresses:
+    overlap: float = 0.45
+    diou_exponent: float | None = None  # None for plain IoU
+    by_class: bool = True
+    count: int | None = None  # the most objects that are kept
 
     def to_text(self) -> str:
         return json.dumps(asdict(self))

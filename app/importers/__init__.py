@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..geometry import Size
+
 if TYPE_CHECKING:
     from .contract import Importer
 
@@ -14,7 +16,22 @@ class Format(NamedTuple):
     suffixes: dict[str, str]  # of each file, by its role in a card
 
 
-FORMATS = {"darknet": Format(1, {"cfg": ".cfg", "weights": ".weights"})}
+FORMATS = {
+    "darknet": Format(1, {"cfg": ".cfg", "weights": ".weights"}),
+    "tflite": Format(1, {"weights": ".tflite"}),
+}
+
+
+class Request(NamedTuple):
+    """What an importer is told besides the files: the settings and a card's [network]."""
+
+    size: Size | None = None
+    batch: int = 1
+    range: tuple[float, float] | None = None  # what black and white become in the input
+    strides: tuple[int, ...] = ()  # of each layer of a MediaPipe detector's anchors
+    anchors: int = 2  # for each cell of each such layer
+    outputs: tuple[str, ...] = ()  # what each output of a landmark network is
+    points: int = 0  # how many landmarks it gives
 
 
 def importer(name: str) -> "Importer":

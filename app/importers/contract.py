@@ -7,8 +7,10 @@ from typing import NamedTuple, Protocol
 
 import onnx
 
-from ..geometry import Size
 from ..graph.description import Description
+from . import Request
+
+MAX_SIDE = 4096  # of a network's input
 
 Locate = Callable[[str], Path]
 """Gives a model's file by its role, so a file that is not asked for need not be fetched."""
@@ -28,8 +30,8 @@ class Imported:
 
 
 class Importer(Protocol):
-    def outline(self, locate: Locate, size: Size | None) -> Imported:
+    def outline(self, locate: Locate, request: Request) -> Imported:
         """The network's structure, for reading only: its weights may be left out."""
 
-    def convert(self, locate: Locate, size: Size | None) -> Imported:
+    def convert(self, locate: Locate, request: Request) -> Imported:
         """The whole network, in FP32."""

@@ -2,13 +2,13 @@
 
 import logging
 import os
-import time
 import weakref
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from time import perf_counter
 
 from ..capture.source import Source
 from ..catalog.resolve import DEFAULT_MODEL, Choice
@@ -73,15 +73,25 @@ class Pipeline:
     def precision(self) -> str:
         return self._ensemble.precision
 
-    def __call__(self, image: Bytes, channels: str) -> Result:
-        """Run on a uint8 array of your own, whose `channels` are "rgb", "bgr" or "gray"."""
-        arrival, number = time.perf_counter(), next(self._numbers)
-        frame = replace(Frame.from_image(image, channels), number=number, arrival=arrival)
+    def __call__(self, image: Bytes, channels: str, *, time: float | None = None) -> Result:
+        """Run on a uint8 array of your own, whose `channels` are "rgb", "bgr" or "gray".
+
+        Calls count as the frames of one video, at `time` seconds or else 30 a second.
+        """
+        arrival, number = perf_counter(), next(self._numbers)
+        time = number / 30 if time is None else time
+        frame = replace(
+            Frame.from_image(image, channels), number=number, time=time, arrival=arrival
+        )
         with self._ensemble.backend.visit():
             # The result gets a copy, so that the caller may reuse or draw on the array.
             pinned = self._ensemble.backend.pin(frame)
             copy = frame.packed() if pinned is frame else pinned
             return self._ensemble.process(copy, self._history)
+
+    def reset(self) -> None:
+        """Forget the hands and people followed so far, as before an unrelated image."""
+        self._history = History()
 
     def run(self, source: PathLike | int | None = None) -> Generator[Result, None, None]:
         """A result for every frame of a file, or for the newest frames of a camera."""

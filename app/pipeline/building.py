@@ -7,35 +7,35 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import filelock
 
 from ..catalog.labels import class_ids, read_labels
 from ..catalog.model import Model
+from ..catalog.network import FAMILIES
 from ..child import Child
 from ..errors import ViewfinderError
 from ..files import cache_subfolder
 from ..graph.description import Description
 from ..progress import Progress
-from ..runtime.contract import Target
+from ..runtime.contract import Backend, Target
+from ..stages.contract import Blueprint
 from .cache import Entry, Recipe, Stale
 
 # Our own search path, so that the child is this very installation and never the working folder.
 _WORKER = f"import sys; sys.path[:] = sys.argv[2:]; from {__package__}.worker import main; main()"
 
 
-class Built(NamedTuple):
-    folder: Path
-    description: Description
-    labels: tuple[str, ...]
-
-
 def build(
-    model: Model, target: Target, precision: str, progress: Progress, refused: str = ""
-) -> Built:
-    """`refused` is why the back end would not load the cached build, which forces a new one."""
-    recipe = Recipe(model.importer, model.fetch(progress), model.settings.size, precision)
+    model: Model, backend: Backend, precision: str, progress: Progress, refused: str = ""
+) -> Blueprint:
+    """`refused` is why the back end would not load a cached build, which forces new ones."""
+    files, target = model.fetch(progress), backend.target
+    detector = None
+    if model.detector:
+        detector = build(model.detector, backend, precision, progress, refused)
+    batch = min(model.settings.count or 1, backend.max_batch) if detector else 1
+    recipe = Recipe(model.importer, files, model.to_request(batch), precision)
     progress(f"Loading {model.name}", None)
     entry = Entry(recipe, target)
     description = None
@@ -50,11 +50,26 @@ def build(
             except Stale as reason:
                 logging.getLogger(__name__).warning("Rebuilding %s: %s.", model.name, reason)
             description = description or _build_in_child(model, recipe, target, entry, progress)
-    return Built(entry.folder, description, _labels(model, description))
+    if detector and detector.description.points < FAMILIES[model.stage].detector_keypoints:
+        raise ViewfinderError(f"The {detector.model.name} has too few keypoints. Check its file.")
+    return Blueprint(
+        model, entry.folder, description, _checked_labels(model, description), detector
+    )
 
 
-def _labels(model: Model, description: Description) -> tuple[str, ...]:
-    labels = read_labels(model.labels, description.class_count)
+def _checked_labels(model: Model, description: Description) -> tuple[str, ...]:
+    if description.kind == "raw":
+        raise ViewfinderError(
+            f"{model.name} does not say what its outputs mean, as an SSD would. "
+            "Write a card for it, or use a built-in one: see `viewfinder models`."
+        )
+    if (description.kind == "boxes") != (model.stage == "detector"):
+        raise ViewfinderError(f"{model.name} is an SSD. Leave stage and [network] out of its card.")
+    if model.keypoints and len(set(model.keypoints)) != description.points:
+        raise ViewfinderError(f"{model.name} has {description.points} keypoints. Name each once.")
+    if description.kind == "landmarks" and len(set(description.size)) > 1:
+        raise ViewfinderError(f"{model.name} does not take a square crop. Check its file.")
+    labels = read_labels(model.labels, description.class_count, description.labels)
     class_ids(model.settings.classes or (), labels)
     return labels
 
@@ -88,7 +103,7 @@ def _build_in_child(
                     raise ViewfinderError(news["error"])
                 if "description" in news:
                     description = Description.from_text(news["description"])
-                    _labels(model, description)  # a wrong list should not cost a whole build
+                    _checked_labels(model, description)  # a slip should not cost a whole build
                     activity = _building(model.name, recipe.precision, target, entry)
                 fraction = news.get("fraction", fraction)
                 progress(activity, fraction)

@@ -11,9 +11,8 @@ from pathlib import Path
 
 from ..catalog.hashes import sha256
 from ..files import cache_folder, slug
-from ..geometry import Size
 from ..graph.description import Description
-from ..importers import FORMATS
+from ..importers import FORMATS, Request
 from ..runtime.contract import Target
 
 FORMAT = 1
@@ -30,13 +29,13 @@ class Recipe:
 
     importer: str
     files: Mapping[str, Path]
-    size: Size | None
+    request: Request
     precision: str
 
     def key(self) -> str:
         hashes = {role: sha256(path) for role, path in self.files.items()}
         importer = self.importer, FORMATS[self.importer].version
-        parts = FORMAT, importer, hashes, self.size, self.precision
+        parts = FORMAT, importer, hashes, self.request, self.precision
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 

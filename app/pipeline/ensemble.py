@@ -5,11 +5,11 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 from ..catalog.model import Model
 from ..errors import ViewfinderError
 from ..frame import Frame
+from ..geometry import Size
 from ..progress import Progress, silent
 from ..runtime.contract import PRECISIONS, Backend, Lane, Unloadable
 from ..stages import STAGES
@@ -17,17 +17,22 @@ from ..stages.contract import Blueprint, Memory, Stage
 from .building import build
 from .result import Result
 
+_OVERFLOW = (
+    "%s gave values that are not numbers, so objects may be missed. "
+    "In FP16 that means an overflow: use --precision fp32."
+)
+
 
 class History:
     """What the stages remember of one source, which is kept apart from their shared engines."""
 
     def __init__(self) -> None:
-        self._shot: int | None = None
+        self._shot: tuple[int, Size] | None = None
         self._memories: dict[str, Memory] = defaultdict(dict)
 
     def at(self, frame: Frame) -> dict[str, Memory]:
-        if frame.shot != self._shot:
-            self._shot = frame.shot
+        if (frame.shot, frame.size) != self._shot:
+            self._shot = frame.shot, frame.size
             self._memories.clear()
         return self._memories
 
@@ -54,7 +59,8 @@ class Ensemble:
     ) -> None:
         self.backend, self.precision = backend, choose_precision(backend, precision)
         self.stages: list[Stage] = []
-        self.folders: list[Path] = []  # of each stage's build
+        self.blueprints: list[Blueprint] = []
+        self._warned: set[str] = set()
         self._lanes: list[Lane] = []
         self._busy = threading.Lock()
         self._closed = False
@@ -69,12 +75,11 @@ class Ensemble:
             raise
 
     def _load(self, model: Model, progress: Progress, refused: str = "") -> None:
-        built = build(model, self.backend.target, self.precision, progress, refused)
+        blueprint = build(model, self.backend, self.precision, progress, refused)
         progress(f"Loading {model.name}", None)
         self._lanes.append(self.backend.lane())
-        blueprint = Blueprint(model.name, self._lanes[-1], *built, model.settings)
-        self.stages.append(STAGES[model.stage](blueprint))
-        self.folders.append(built.folder)
+        self.stages.append(STAGES[model.stage](self._lanes[-1], blueprint))
+        self.blueprints.append(blueprint)
 
     def process(self, frame: Frame, history: History) -> Result:
         with self._busy:
@@ -91,6 +96,10 @@ class Ensemble:
             for _, seconds in collected:
                 for step, spent in seconds.items():
                     timings[step] = timings.get(step, 0.0) + spent
+            for stage in self.stages:
+                if stage.invalid and stage.name not in self._warned:
+                    self._warned.add(stage.name)
+                    logging.getLogger(__name__).warning(_OVERFLOW, stage.name)
             objects = {found.model: found for found, _ in collected}
             return Result(frame, objects, timings, time.perf_counter() - start)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import explain
-from ..importers import importer
+from ..importers import Request, importer
 
 
 def main() -> None:
@@ -33,8 +33,9 @@ def _end_with_parent() -> None:
 
 
 def _build(job: dict[str, Any], tell: Callable[..., None]) -> None:
-    size, folder = job["size"] and tuple(job["size"]), Path(job["folder"])
-    imported = importer(job["importer"]).convert(lambda role: Path(job["files"][role]), size)
+    fields: Any = (tuple(field) if isinstance(field, list) else field for field in job["request"])
+    request, folder = Request(*fields), Path(job["folder"])
+    imported = importer(job["importer"]).convert(lambda role: Path(job["files"][role]), request)
     tell(description=imported.description.to_text())
     if job["backend"] == "tensorrt":
         from ..runtime.gpu.build import build as build_engine

@@ -1,16 +1,31 @@
 """A result drawn over its own frame. The window, recordings and screenshots all use this."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..geometry import Rect, Size
+from ..frame import Floats
+from ..geometry import Affine, Rect, Size
+from ..objects import Objects
 from ..pipeline.result import Result
 from .gl import Program, Quads, gl
 from .labels import LabelLayer
-from .style import class_colour
+from .masks import MaskLayer
+from .skeletons import SkeletonLayer
+from .style import SIDE_COLOURS, class_colour
 from .video import VideoLayer
 
 _FONT_SIZE = 15
 _THICKNESS = 2
+
+
+def _names_and_tints(objects: Objects) -> tuple[list[str], Floats]:
+    classes = objects.classes.tolist()
+    names, tints = [objects.labels[c] for c in classes], [class_colour(c) for c in classes]
+    if (sides := objects.extras.get("handedness")) is not None:
+        names = [f"{side} {name}" for side, name in zip(sides, names, strict=True)]
+        tints = [SIDE_COLOURS[side] for side in sides]
+    return names, np.array(tints, np.float32)
 
 
 class Renderer:
@@ -18,6 +33,7 @@ class Renderer:
 
     def __init__(self) -> None:
         self._video, self._labels = VideoLayer(), LabelLayer()
+        self._masks, self._skeletons = MaskLayer(), SkeletonLayer()
         self._box_program, self._boxes = Program("box"), Quads([4, 3])
         gl.glBlendFunc(gl.GL_ONE, gl.GL_ONE_MINUS_SRC_ALPHA)
 
@@ -27,19 +43,37 @@ class Renderer:
         gl.glViewport(place.left, surface[1] - place.top - place.height, *viewport)
         gl.glDisable(gl.GL_BLEND)
         self._video.draw(result.frame, viewport)
-        found = sorted(result, key=lambda one: one.score)  # the best are drawn last, on top
-        if not found:
+        if not (models := [objects for objects in result.objects.values() if len(objects)]):
             return
-        zoom = np.tile(np.divide(viewport, result.size), 2)
-        boxes = (np.array([one.box for one in found]) * zoom).astype(np.float32)
-        tints = np.array([class_colour(one.class_id) for one in found], np.float32)
-        thickness = _THICKNESS * scale
-
         gl.glEnable(gl.GL_BLEND)
+        zoom = Affine.scaling(place.width / result.size[0], place.height / result.size[1])
+        names, tints = zip(*map(_names_and_tints, models), strict=True)
+        for objects, own_tints in zip(models, tints, strict=True):
+            if objects.masks:
+                self._masks.draw(objects.masks, own_tints, zoom, viewport, 1.5 * scale)
+        for objects, own_tints in zip(models, tints, strict=True):
+            if objects.keypoints is not None and objects.keypoint_names:
+                self._skeletons.draw(objects, own_tints, zoom, viewport, scale)
+        all_names = [name for own_names in names for name in own_names]
+        self._draw_boxes(models, all_names, np.concatenate(tints), zoom, viewport, scale)
+
+    def _draw_boxes(
+        self,
+        models: Sequence[Objects],
+        names: Sequence[str],
+        tints: Floats,
+        zoom: Affine,
+        viewport: Size,
+        scale: float,
+    ) -> None:
+        scores = np.concatenate([objects.scores for objects in models])
+        order, thickness = scores.argsort(kind="stable"), _THICKNESS * scale  # the best go on top
+        boxes = np.concatenate([objects.boxes for objects in models])[order]
+        boxes *= (zoom.xx, zoom.yy) * 2
         self._box_program.use()
         gl.glUniform2f(self._box_program.uniform("viewport"), *viewport)
         gl.glUniform1f(self._box_program.uniform("thickness"), thickness)
-        self._boxes.draw(np.hstack([boxes, tints]))
-        labels = [(one.label, one.score) for one in found]
+        self._boxes.draw(np.hstack([boxes, tints[order]]))
+        labels = [(names[index], float(scores[index])) for index in order]
         corners = boxes[:, :2] - [thickness / 2, 0]
-        self._labels.draw(labels, corners, tints, viewport, round(_FONT_SIZE * scale))
+        self._labels.draw(labels, corners, tints[order], viewport, round(_FONT_SIZE * scale))

@@ -9,6 +9,8 @@ from importlib.resources import files
 _GOLDEN_TURN = 0.618034
 _LEAST_LUMA = 0.62
 
+SIDE_COLOURS = {"left": (0.35, 0.8, 1.0), "right": (1.0, 0.68, 0.3)}
+
 
 @cache
 def class_colour(class_id: int) -> tuple[float, float, float]:

@@ -23,6 +23,7 @@ PRECISIONS = ("fp32", "fp16")
 # On overflow the best scores stay.
 MAX_CANDIDATES = 4096
 MAX_DETECTIONS = 500
+MAX_BLENDED = 64
 
 Tensor = Any
 """FP32 values wherever the back end keeps them. A stage only hands them from step to step."""
@@ -53,20 +54,21 @@ class Target(NamedTuple):
 
 
 class Normalisation(NamedTuple):
-    """A tensor holds RGB in 0..255, times `scale`, plus `shift`. Off the frame it is `padding`."""
+    """A tensor holds RGB in 0..255, times `scale`, plus `shift`."""
 
     scale: float
     shift: float
-    padding: float
+    padding: float | None  # the grey that lies off the frame; None repeats the frame's edges
 
 
 class Criteria(NamedTuple):
-    """Which boxes to keep. Suppression is by class, and a box may be kept for several."""
+    """Which boxes to keep."""
 
     score: float  # keep what is above this
     overlap: float  # suppress what overlaps a better box by more than this
     diou_exponent: float | None = None  # None for plain IoU
     classes: frozenset[int] | None = None  # None for all
+    by_class: bool = True  # only a box of its own class suppresses another
 
 
 class Selected(NamedTuple):
@@ -77,6 +79,14 @@ class Selected(NamedTuple):
     classes: NDArray[np.int32]
     candidates: int  # how many passed the score threshold
     invalid: int  # NaN scores, and candidates with no finite box: signs of an overflow in FP16
+
+
+class Blended(NamedTuple):
+    """Arrays that the caller owns, best score first, in pixels of the network's input."""
+
+    rows: Floats
+    scores: Floats
+    invalid: int
 
 
 class Image(Protocol):
@@ -99,10 +109,13 @@ class Network(Step, Protocol):
 
 
 class Warp(Step, Protocol):
-    """Colour conversion, bilinear sampling and normalisation into a [1, 3, h, w] tensor."""
+    """Colour conversion, bilinear sampling and normalisation into an [n, 3, h, w] tensor."""
 
-    def aim(self, image: Any, to_frame: Affine) -> None:
-        """`image` is this back end's; `to_frame` maps the tensor into the upright frame."""
+    def aim(self, image: Any, *to_frame: Affine) -> None:
+        """`image` is this back end's. Each map leads from one of the n into the upright frame.
+
+        Those that get no map are left as they are.
+        """
 
 
 class Select(Step, Protocol):
@@ -112,6 +125,22 @@ class Select(Step, Protocol):
         """`to_frame` may scale and shift, but not rotate."""
 
     def read(self) -> Selected: ...
+
+
+class Blend(Step, Protocol):
+    """Weighted suppression over rows [1, n, w] that start with a box, and scores [1, n, 1].
+
+    The best box and all that overlap it become their mean, weighted by score.
+    """
+
+    def aim(self, criteria: Criteria) -> None:
+        """Only the score and the overlap count."""
+
+    def read(self) -> Blended: ...
+
+
+class Download(Step, Protocol):
+    arrays: dict[str, Floats]  # on the host, and valid from a segment's wait to its next launch
 
 
 class Segment(Protocol):
@@ -132,6 +161,10 @@ class Lane(Protocol):
 
     def select(self, boxes: Tensor, scores: Tensor) -> Select: ...
 
+    def blend(self, boxes: Tensor, scores: Tensor) -> Blend: ...
+
+    def download(self, tensors: Mapping[str, Tensor]) -> Download: ...
+
     def segment(self, steps: Mapping[str, Step]) -> Segment: ...
 
     def interrupt(self) -> None:
@@ -144,6 +177,7 @@ class Backend(Protocol):
     target: Target
     reason: str  # why `auto` could not choose TensorRT, if so
     precisions: tuple[str, ...]  # the default first
+    max_batch: int  # a batch is of fixed size, so it pays only where an idle place costs little
 
     def pin(self, frame: Frame) -> Frame:
         """The frame in the memory that uploads fastest. The capture thread calls this."""

@@ -2,7 +2,16 @@
 
 from collections.abc import Callable
 
+from ..runtime.contract import Lane
+from .blaze import Blaze
 from .contract import Blueprint, Stage
 from .detector import Detector
+from .hands import Hands
+from .pose import Pose
 
-STAGES: dict[str, Callable[[Blueprint], Stage]] = {"detector": Detector}
+STAGES: dict[str, Callable[[Lane, Blueprint], Stage]] = {
+    "detector": Detector,
+    "blaze": Blaze,
+    "hands": Hands,
+    "pose": Pose,
+}

@@ -3,32 +3,70 @@
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from ..catalog.labels import class_ids
+from ..catalog.model import Model
 from ..graph.description import Description
 from ..objects import Objects
-from ..runtime.contract import Criteria, Image, Lane, Seconds
-from ..settings import Settings
+from ..runtime.contract import Criteria, Image, Normalisation, Seconds
 
 Memory = dict[str, Any]
 """What a stage remembers of one source. It is emptied when a frame does not follow the last."""
 
+_DARKNET_DIOU_EXPONENT = 0.6
+
 
 class Blueprint(NamedTuple):
-    """What a stage is made from. The lane stays its maker's to close."""
+    """A built model, which a stage is made from."""
 
-    name: str
-    lane: Lane
-    network: Path  # the folder of a build
+    model: Model
+    network: Path  # the folder of the build
     description: Description
     labels: tuple[str, ...]
-    settings: Settings
+    detector: "Blueprint | None" = None  # that finds the crops for this one
+
+    @property
+    def normalisation(self) -> Normalisation:
+        return Normalisation(
+            self.description.scale, self.description.shift, self.description.padding
+        )
+
+    @property
+    def letterbox(self) -> bool:
+        chosen = self.model.settings.letterbox
+        return self.description.letterbox if chosen is None else chosen
+
+    @property
+    def most_objects(self) -> int | None:
+        return self.model.settings.count or self.description.count
+
+    @property
+    def criteria(self) -> Criteria:
+        """The settings, and where they are silent, the maker's file."""
+        settings, own = self.model.settings, self.description
+        exponents = {
+            None: own.diou_exponent,
+            "iou": None,
+            "diou": own.diou_exponent or _DARKNET_DIOU_EXPONENT,
+        }
+        return Criteria(
+            settings.score,
+            own.overlap if settings.overlap is None else settings.overlap,
+            exponents[settings.nms],
+            None if settings.classes is None else class_ids(settings.classes, self.labels),
+            by_class=own.by_class or settings.nms is not None,
+        )
 
 
 class Stage(Protocol):
-    """Calls alternate between `submit` and `collect`. Between them, other stages may run."""
+    """Made from a lane, which stays its maker's to close, and a blueprint.
+
+    Calls alternate between `submit` and `collect`. Between them, other stages may run.
+    """
 
     name: str
     labels: tuple[str, ...]
     criteria: Criteria  # any thread may replace it; the next frame obeys
+    invalid: int  # how many values of the last frame were not numbers, as after an overflow
 
     def submit(self, image: Image, memory: Memory) -> None:
         """Start on a frame, without waiting for the GPU."""

@@ -1,36 +1,21 @@
-"""One-shot detectors such as YOLO: warp, network and selection, as a single segment."""
+"""One-shot detectors such as YOLO and SSD: warp, network and selection, as a single segment."""
 
-import logging
-
-from ..catalog.labels import class_ids
 from ..geometry import tensor_to_frame
 from ..objects import Objects
-from ..runtime.contract import Criteria, Image, Normalisation, Seconds
+from ..runtime.contract import Image, Lane, Seconds
 from .contract import Blueprint, Memory
-
-_DARKNET_DIOU_EXPONENT = 0.6
 
 
 class Detector:
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.name, lane, folder, description, self.labels, settings = blueprint
-        exponents = {
-            None: description.diou_exponent,
-            "iou": None,
-            "diou": description.diou_exponent or _DARKNET_DIOU_EXPONENT,
-        }
-        classes = class_ids(settings.classes, self.labels) if settings.classes is not None else None
-        self.criteria = Criteria(settings.score, settings.overlap, exponents[settings.nms], classes)
-        self.candidates = 0  # of the last frame, before suppression
-        self._size = description.size
-        self._letterbox = (
-            description.letterbox if settings.letterbox is None else settings.letterbox
-        )
-        self._warned = False
+    def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
+        self.name, self.labels = blueprint.model.name, blueprint.labels
+        self.criteria = blueprint.criteria
+        self.candidates = self.invalid = 0  # of the last frame, before suppression
+        self._size, self._letterbox = blueprint.description.size, blueprint.letterbox
+        self._count = blueprint.most_objects
 
-        network = lane.network(folder)
-        normalisation = Normalisation(description.scale, description.shift, description.padding)
-        self._warp = lane.warp(network.tensors["image"], normalisation)
+        network = lane.network(blueprint.network)
+        self._warp = lane.warp(network.tensors["image"], blueprint.normalisation)
         self._select = lane.select(network.tensors["boxes"], network.tensors["scores"])
         self._segment = lane.segment(
             {"preprocess": self._warp, "inference": network, "postprocess": self._select}
@@ -43,16 +28,13 @@ class Detector:
         self._segment.launch()
 
     def collect(self) -> tuple[Objects, Seconds]:
-        seconds = self._segment.wait()
-        boxes, scores, classes, self.candidates, invalid = self._select.read()
-        if invalid and not self._warned:
-            self._warned = True
-            logging.getLogger(__name__).warning(
-                "%s gave values that are not numbers, so objects may be missed. "
-                "In FP16 that means an overflow: use --precision fp32.",
-                self.name,
-            )
+        seconds, best = self._segment.wait(), slice(self._count)
+        boxes, scores, classes, self.candidates, self.invalid = self._select.read()
         found = Objects(
-            model=self.name, labels=self.labels, boxes=boxes, scores=scores, classes=classes
+            model=self.name,
+            labels=self.labels,
+            boxes=boxes[best],
+            scores=scores[best],
+            classes=classes[best],
         )
         return found, seconds

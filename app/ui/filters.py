@@ -35,7 +35,8 @@ class Filters:
             theme.tooltip(help_text)
             if moved:
                 self._moved[name] = value
-        for index, stage in enumerate({stage.labels: stage for stage in stages}.values()):
+        with_classes = {stage.labels: stage for stage in stages if len(stage.labels) > 1}
+        for index, stage in enumerate(with_classes.values()):
             imgui.push_id(index)
             self._class_filter(stage)
             imgui.pop_id()

@@ -1,17 +1,18 @@
-"""The panel's choice of model and precision."""
+"""The panel's choice of models and precision. A name runs alone, and ticks run models together."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from slimgui import imgui
 
-from ..catalog.resolve import Choice, catalogue, summary
+from ..catalog.resolve import Choice, catalogue, members, summary
 from ..files import printable
 from ..pipeline.ensemble import Ensemble
 from ..pipeline.switcher import Switcher
 from . import theme
 
-_CARRIED_OVER = ("score", "overlap")  # the other settings suit only the model they were given for
+_CARRIED_OVER = "score", "overlap", "smooth", "mirrored"  # the others suit only their own model
+_COLUMNS = 2
 
 
 def title(choice: Choice) -> str:
@@ -20,44 +21,70 @@ def title(choice: Choice) -> str:
 
 class Picker:
     def __init__(self, switcher: Switcher, first: Choice) -> None:
-        self._switcher = switcher
-        settings = {key: value for key, value in first.settings.items() if key in _CARRIED_OVER}
-        built_in = [Choice((name,), settings=settings) for name in catalogue()]
-        self._options = {choice.names: choice for choice in (*built_in, first)}
+        self._switcher, self._first = switcher, first
+        self._members = {name: members(name) for name in (*catalogue(), *first.names)}
         self._summaries = {name: summary(path) for name, path in catalogue().items()}
+        self._precision = first.precision
 
     def draw(self, ensemble: Ensemble) -> None:
-        theme.heading("Model")
+        theme.heading("Models")
         running, attempt = self._switcher.running, self._switcher.attempt
         wanted = attempt.choice if attempt else running
-        precision = (wanted and wanted.precision) or ensemble.precision
-        if precision not in ensemble.backend.precisions:
-            precision = ensemble.precision
-        for index, (names, choice) in enumerate(self._options.items()):
-            is_running = running is not None and running.names == names
-            hovered = theme.CHOSEN if is_running else theme.HOVERED
-            imgui.push_style_color(imgui.Col.HEADER_HOVERED, hovered)
-            clicked, _ = imgui.selectable(f"##model{index}", is_running)
-            imgui.pop_style_color()
-            theme.tooltip(self._summaries.get(title(choice), " + ".join(names)))
-            imgui.same_line(theme.em(1.1))
-            imgui.text(printable(title(choice)))
-            if clicked and is_running:
-                self._switcher.cancel()
-            elif clicked and (wanted is None or wanted.names != names):
-                self._switcher.switch(replace(choice, precision=precision))
-        imgui.spacing()
-        self._precision(ensemble, wanted, precision)
+        names = wanted.names if wanted else ()
+        if imgui.begin_table("models", _COLUMNS):
+            for index, name in enumerate(self._members):
+                imgui.table_next_column()
+                imgui.push_id(index)
+                self._draw_entry(name, names, is_running=bool(running and name in running.names))
+                imgui.pop_id()
+            imgui.end_table()
+        self._draw_precision(ensemble, wanted)
 
-    def _precision(self, ensemble: Ensemble, wanted: Choice | None, current: str) -> None:
+    def _draw_entry(self, name: str, wanted: tuple[str, ...], is_running: bool) -> None:
+        ticked = [member for one in wanted for member in self._members[one]]
+        if self._members[name] != (name,):
+            imgui.dummy((imgui.get_frame_height(),) * 2)  # a preset ticks its members
+        elif imgui.checkbox("##tick", name in ticked)[0]:
+            others = tuple(member for member in ticked if member != name)
+            self._switch(others if name in ticked else (*wanted, name))
+        else:
+            theme.tooltip("Run it together with the others that are ticked.")
+        imgui.same_line()
+        start = imgui.get_cursor_pos_x()
+        imgui.align_text_to_frame_padding()
+        imgui.push_style_color(
+            imgui.Col.HEADER_HOVERED, theme.CHOSEN if is_running else theme.HOVERED
+        )
+        if imgui.selectable("##alone", is_running)[0]:
+            self._switch((name,))
+        imgui.pop_style_color()
+        theme.tooltip(self._summaries.get(name, name))
+        imgui.same_line()
+        imgui.set_cursor_pos_x(start)
+        imgui.text(printable(Path(name).name))
+
+    def _switch(self, names: tuple[str, ...]) -> None:
+        first, attempt = self._first, self._switcher.attempt
+        settings = {key: value for key, value in first.settings.items() if key in _CARRIED_OVER}
+        choice = first if names == first.names else Choice(names, settings=settings)
+        choice = replace(choice, precision=self._precision)
+        if choice == self._switcher.running:
+            self._switcher.cancel()
+        elif attempt is None or choice != attempt.choice:
+            self._switcher.switch(choice)
+
+    def _draw_precision(self, ensemble: Ensemble, wanted: Choice | None) -> None:
+        offered = ensemble.backend.precisions
+        asked = wanted.precision if wanted else self._precision
+        current = asked if asked in offered else offered[0]
         theme.field("Precision")
         for precision in "fp16", "fp32":
-            offered = precision in ensemble.backend.precisions
-            imgui.begin_disabled(not offered or wanted is None)
+            imgui.begin_disabled(precision not in offered or wanted is None)
             clicked = imgui.radio_button(precision.upper(), precision == current)
             imgui.end_disabled()
-            theme.tooltip("" if offered else "This needs TensorRT.")
+            theme.tooltip("" if precision in offered else "This needs TensorRT.")
+            self._precision = precision if clicked else self._precision
             if clicked and wanted and precision != current:
-                self._switcher.switch(replace(wanted, precision=precision))
+                self._switch(wanted.names)
             imgui.same_line()
         imgui.new_line()

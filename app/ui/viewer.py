@@ -84,7 +84,7 @@ class Viewer:
         window.present()
         running, source = self._switcher.running, Path(self._run.player.feed.source.name).name
         window.set_title(
-            printable(f"{title(running) if running else 'No model'} on {source} - Viewfinder")
+            printable(f"{(running and title(running)) or 'No model'} on {source} - Viewfinder")
         )
 
     def _obey_keys(self) -> None:

@@ -36,7 +36,9 @@ def test_results_video_and_screenshot(cli, model, video, tmp_path):
 
 def test_a_real_model_from_its_card(cli, tiny, demo, monkeypatch):
     monkeypatch.setenv("VIEWFINDER_MODELS", str(tiny.parent))
-    status, output, _ = cli("run", "demo", "--headless", "--frames", 2, "--results", "-")
+    status, output, _ = cli(
+        "run", "demo", "-m", "traffic", "--headless", "--frames", 2, "--results", "-"
+    )
     labels = [{one["label"] for one in json.loads(line)["objects"]} for line in output.splitlines()]
     assert (status, labels) == (0, [{"person"}] * 2)
 

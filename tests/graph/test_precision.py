@@ -7,11 +7,12 @@ from tests.support import opencv
 from tests.support.matching import relative_error
 from viewfinder.graph.builder import GraphBuilder
 from viewfinder.graph.precision import HALF, to_half
+from viewfinder.importers import Request
 from viewfinder.importers.darknet import convert
 
 
 def test_a_real_network_in_half_precision_stays_close(tiny, photos):
-    model = convert(lambda role: tiny.with_suffix(f".{role}"), None).model
+    model = convert(lambda role: tiny.with_suffix(f".{role}"), Request()).model
     feed = {"image": opencv.tensor(photos[:1], (416, 416))}
     full = onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
     to_half(model)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support import darknet, markers
 from viewfinder import ViewfinderError
+from viewfinder.importers import Request
 from viewfinder.importers.darknet import convert, outline
 
 
@@ -18,7 +19,7 @@ def cfg(tmp_path):
 
 
 def load(cfg, size=None):
-    return convert(lambda role: cfg.with_suffix(f".{role}"), size)
+    return convert(lambda role: cfg.with_suffix(f".{role}"), Request(size))
 
 
 @pytest.mark.parametrize(
@@ -73,9 +74,9 @@ def test_a_bad_cfg_is_explained(cfg, old, new, message):
 
 
 def test_a_chosen_size_obeys_the_rule_too(tiny):
-    assert outline(lambda role: tiny, (96, 64)).description.size == (96, 64)
+    assert outline(lambda role: tiny, Request((96, 64))).description.size == (96, 64)
     with pytest.raises(ViewfinderError, match=r"size: width=100 .* multiple of 32.* 96 or 128"):
-        outline(lambda role: tiny, (100, 64))
+        outline(lambda role: tiny, Request((100, 64)))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,7 @@ def test_how_a_cfg_is_typed_does_not_matter(model, scratch, data):
         for line in model.read_text().splitlines()
     ]
     scratch.write_text("\n".join(lines), pick("utf-8", "utf-8-sig"), newline=pick("\n", "\r\n"))
-    assert outline(lambda role: scratch, None) == outline(lambda role: model, None)
+    assert outline(lambda role: scratch, Request()) == outline(lambda role: model, Request())
 
 
 @given(st.data())
@@ -116,4 +117,6 @@ def test_any_wrong_value_gives_a_message_or_a_consistent_network(tiny, scratch, 
         lines[index] = f"{key}={data.draw(values)}" if equals else ""
     scratch.write_text("\n".join(lines))
     with suppress(ViewfinderError):
-        assert all(min(layer.shape) > 0 for layer in outline(lambda role: scratch, None).layers)
+        assert all(
+            min(layer.shape) > 0 for layer in outline(lambda role: scratch, Request()).layers
+        )

@@ -6,6 +6,7 @@ import onnxruntime
 import pytest
 
 from tests.support import darknet
+from viewfinder.importers import Request
 from viewfinder.importers.darknet import convert
 
 ONE_CLASS = "[yolo]\nmask=0\nanchors=10,20\nclasses=1\nnum=1\n"
@@ -17,7 +18,7 @@ def run(tmp_path):
     def run(layers, weights, size=(32, 32), image=None, tensor=None):
         (tmp_path / "cfg").write_text(f"[net]\nwidth={size[0]}\nheight={size[1]}\n{layers}")
         (tmp_path / "weights").write_bytes(darknet.HEADER + np.array(weights, "<f4").tobytes())
-        model = convert(tmp_path.joinpath, None).model
+        model = convert(tmp_path.joinpath, Request()).model
         onnx.checker.check_model(model, full_check=True)
         names = [tensor] if tensor else ["boxes", "scores"]
         if tensor:

@@ -7,13 +7,14 @@ import pytest
 
 from tests.support import darknet, opencv
 from tests.support.matching import relative_error
+from viewfinder.importers import Request
 from viewfinder.importers.darknet import convert
 
 CFGS = ["yolov3-tiny", "yolov4-tiny", "yolov4", "yolov4-csp", "yolov4x-mish", "yolov7-tiny"]
 
 
 def ours(cfg, image):
-    imported = convert(lambda role: cfg.with_suffix(f".{role}"), image.shape[:1:-1])
+    imported = convert(lambda role: cfg.with_suffix(f".{role}"), Request(image.shape[:1:-1]))
     session = onnxruntime.InferenceSession(imported.model.SerializeToString())
     return lambda tensor: session.run(["boxes", "scores"], {"image": tensor})
 

@@ -24,7 +24,14 @@ def pipeline(backend, model):
 
 
 def test_the_public_names_exist():
-    assert viewfinder.__all__ == ["Object", "Objects", "Pipeline", "Result", "ViewfinderError"]
+    assert viewfinder.__all__ == [
+        "Mask",
+        "Object",
+        "Objects",
+        "Pipeline",
+        "Result",
+        "ViewfinderError",
+    ]
     assert all(isinstance(getattr(viewfinder, name), type) for name in viewfinder.__all__)
 
 

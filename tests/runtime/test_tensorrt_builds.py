@@ -11,6 +11,7 @@ import pytest
 
 from tests.support import darknet
 from tests.support.data import EXTRA
+from viewfinder.importers import Request
 from viewfinder.importers.darknet import outline
 
 # NVIDIA's tensorrt_rtx package is a loader over these same libraries, which it fetches from a
@@ -26,11 +27,12 @@ from tensorrt_rtx_bindings import __version__
 BUILD = """
 import sys
 from pathlib import Path
+from viewfinder.importers import Request
 from viewfinder.importers.darknet import convert
 from viewfinder.runtime.gpu import build
 
 cfg, precision, folder = Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
-model = convert(lambda role: cfg.with_suffix("." + role), None).model
+model = convert(lambda role: cfg.with_suffix("." + role), Request()).model
 build.build(model, precision, folder, folder / "timings", lambda *report: print(report))
 """
 
@@ -75,7 +77,7 @@ def test_real_weights_build_in_both_precisions(build_with_rtx, tiny, tmp_path):
 def test_every_cfg_builds(build_with_rtx, extra_data, path: Path, tmp_path):
     cfg = tmp_path / path.name
     cfg.write_text(path.read_text())
-    count = sum(layer.parameters for layer in outline(lambda role: cfg, None).layers)
+    count = sum(layer.parameters for layer in outline(lambda role: cfg, Request()).layers)
     values = np.random.default_rng(0).random(count, np.float32) / 100
     cfg.with_suffix(".weights").write_bytes(darknet.HEADER + values.tobytes())
     assert build_with_rtx(cfg, "fp16") > count

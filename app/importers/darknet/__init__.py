@@ -8,7 +8,8 @@ from ...errors import ViewfinderError
 from ...geometry import Size
 from ...graph.builder import GraphBuilder
 from ...graph.description import Description
-from ..contract import Imported, LayerSummary, Locate
+from .. import Request
+from ..contract import MAX_SIDE, Imported, LayerSummary, Locate
 from .cfg import Section, read_cfg
 from .keys import HARMLESS, SWITCHES
 from .layers import LAYERS, strides
@@ -16,19 +17,20 @@ from .network import Feature, Network, earlier_layers
 from .weights import read_weights
 from .yolo import decode
 
-MAX_SIDE = 4096
 MAX_FEATURE_VALUES = 1 << 30
 MAX_PARAMETERS = 500_000_000  # an ONNX file holds 2 GB
 
 
-def outline(locate: Locate, size: Size | None) -> Imported:
-    return _translate(locate("cfg"), size)[0]
+def outline(locate: Locate, request: Request) -> Imported:
+    return _translate(locate("cfg"), request.size)[0]
 
 
-def convert(locate: Locate, size: Size | None) -> Imported:
-    imported, net = _translate(locate("cfg"), size)
+def convert(locate: Locate, request: Request) -> Imported:
+    imported, net = _translate(locate("cfg"), request.size)
+    used = {name for node in imported.model.graph.node for name in node.input}
     for name, values in read_weights(locate("weights"), net.slots):
-        net.graph.constant(values, name=name)
+        if name in used:
+            net.graph.constant(values, name=name)
     return imported
 
 
@@ -53,6 +55,7 @@ def _translate(path: Path, size: Size | None) -> tuple[Imported, Network]:
         )
     decode(net)
     description = Description(
+        kind="boxes",
         size=size,
         class_count=net.heads[0].classes,
         scale=1 / 255,
@@ -61,7 +64,7 @@ def _translate(path: Path, size: Size | None) -> tuple[Imported, Network]:
         padding=127.5,
         diou_exponent=net.heads[-1].diou_exponent,  # Darknet asks the last head
     )
-    graph.model.metadata_props.add(key="viewfinder", value=description.to_text())
+    graph.finish(description.to_text())
     return Imported(graph.model, description, summaries), net
 
 

@@ -131,7 +131,7 @@ def upsample(net: Network, section: Section) -> Feature:
         coordinate_transformation_mode="asymmetric",
     )
     if gain != 1:
-        tensor = graph.node("Mul", tensor, graph.constant(gain))
+        tensor = graph.times(tensor, gain)
     return Feature(tensor, source.channels, source.height * factor, source.width * factor)
 
 

@@ -11,15 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import ViewfinderError
+from ...files import impostor
 from ...frame import Floats
 
 BATCH_NORM_EPSILON = 1e-5  # AlexeyAB's, from fuse_conv_batchnorm; OpenCV uses 1e-6
-_IMPOSTORS = {
-    b"<": "a web page, as a failed download leaves",
-    b"version https://git-lfs": "a Git LFS pointer",
-    b"PK\x03\x04": "a zip archive or a PyTorch checkpoint",
-    b"\x1f\x8b": "a gzip archive",
-}
 
 
 @dataclass(frozen=True)
@@ -55,10 +50,7 @@ def read_weights(path: Path, slots: Sequence[Slot]) -> Iterator[tuple[str, Float
 
 
 def _header_bytes(path: Path, start: bytes) -> int:
-    text = start.removeprefix(b"\xef\xbb\xbf").lstrip()
-    really = next((what for magic, what in _IMPOSTORS.items() if text.startswith(magic)), None)
-    if really is None and len(start) < 16:
-        really = f"only {len(start)} bytes long" if start else "empty"
+    really = impostor(start)
     if really is None:
         major, minor = struct.unpack_from("<2I", start)
         if max(major, minor) < 1000:

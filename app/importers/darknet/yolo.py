@@ -85,12 +85,12 @@ def decode(net: Network) -> None:
 
     with graph.layer("decode", full_precision=True):
         origin, reach, anchor = np.concatenate([_priors(h, net.size) for h in net.heads], axis=2)
-        shift = graph.node("Mul", part(0, 2, "Sigmoid"), graph.constant(reach))
-        centre = graph.node("Add", shift, graph.constant(origin))
+        shift = graph.times(part(0, 2, "Sigmoid"), reach)
+        centre = graph.plus(shift, origin)
         growth = part(2, 4, "Exp")
         if first.new_coords:
             growth, anchor = graph.node("Mul", growth, growth), anchor * 4
-        half = graph.node("Mul", growth, graph.constant(anchor))
+        half = graph.times(growth, anchor)
         corners = graph.node("Sub", centre, half), graph.node("Add", centre, half)
         graph.node("Concat", *corners, axis=2, output="boxes")
         graph.node("Mul", part(4, 5, "Sigmoid"), part(5, columns, "Sigmoid"), output="scores")

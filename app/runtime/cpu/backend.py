@@ -13,6 +13,7 @@ import onnxruntime
 
 from ...frame import Floats, Frame
 from ..contract import Normalisation, Seconds, Step, Target
+from .blend import CpuBlend
 from .network import CpuNetwork
 from .select import CpuSelect
 from .warp import CpuWarp
@@ -23,6 +24,14 @@ class HostImage(NamedTuple):
 
     def timings(self) -> Seconds:
         return {}
+
+
+class CpuDownload:
+    def __init__(self, tensors: Mapping[str, Floats]) -> None:
+        self.arrays = dict(tensors)
+
+    def run(self) -> None:
+        """They are on the host already."""
 
 
 class CpuSegment:
@@ -57,6 +66,12 @@ class CpuLane:
     def select(self, boxes: Floats, scores: Floats) -> CpuSelect:
         return CpuSelect(boxes, scores)
 
+    def blend(self, boxes: Floats, scores: Floats) -> CpuBlend:
+        return CpuBlend(boxes, scores)
+
+    def download(self, tensors: Mapping[str, Floats]) -> CpuDownload:
+        return CpuDownload(tensors)
+
     def segment(self, steps: Mapping[str, Step]) -> CpuSegment:
         return CpuSegment(steps)
 
@@ -72,6 +87,7 @@ class CpuLane:
 
 class CpuBackend:
     precisions: tuple[str, ...] = ("fp32",)
+    max_batch = 1
 
     def __init__(self, reason: str = "") -> None:
         self.reason = reason

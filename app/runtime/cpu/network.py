@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from ...errors import Cancelled
+from ...errors import Cancelled, ViewfinderError
 from ..contract import Unloadable
 
 _GRAPH, _WEIGHTS = "network.onnx", "network.data"
@@ -25,7 +25,15 @@ def build(model: bytes, folder: Path) -> None:
     options.optimized_model_filepath = str(folder / _GRAPH)
     key = "session.optimized_model_external_initializers_file_name"
     options.add_session_config_entry(key, _WEIGHTS)
-    onnxruntime.InferenceSession(model, options, _PROVIDERS)
+    try:
+        session = onnxruntime.InferenceSession(model, options, _PROVIDERS)
+        # Some misfits between layers show only when they run.
+        session.run(None, {v.name: np.zeros(v.shape, np.float32) for v in session.get_inputs()})
+    except Exception as error:
+        cause = str(error).partition("\n")[0][-300:]
+        raise ViewfinderError(
+            f"ONNX Runtime refused the model ({cause}). Export it again."
+        ) from None
 
 
 class CpuNetwork:

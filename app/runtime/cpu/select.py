@@ -62,7 +62,7 @@ class CpuSelect:
         rows, classes = np.divmod(best, self._class_count)
         with np.errstate(all="ignore"):
             boxes = self._boxes[rows] * self._scale + self._shift
-            kept = _suppress(boxes, classes, criteria)
+            kept = _suppress(boxes, classes * criteria.by_class, criteria)
         self._selected = Selected(
             boxes=boxes[kept].clip(0, 1) * self._frame,
             scores=self._scores[best[kept]],

@@ -45,17 +45,20 @@ def _off_frame(to_frame: Affine, size: Size, frame: Size) -> NDArray[np.bool_] |
 
 class CpuWarp:
     def __init__(self, tensor: Floats, normalisation: Normalisation) -> None:
-        self._planes, self._normalisation = tensor[0], normalisation
+        self._tensor, self._normalisation = tensor, normalisation
         self._size = tensor.shape[3], tensor.shape[2]
 
-    def aim(self, image: Image, to_frame: Affine) -> None:
-        self._frame, self._to_frame = image.frame, to_frame
+    def aim(self, image: Image, *to_frame: Affine) -> None:
+        self._frame, self._maps = image.frame, to_frame
 
     def run(self) -> None:
         scale, shift, padding = self._normalisation
-        rgb = sample_rgb(self._frame, self._to_frame, self._size)
-        np.multiply(rgb.transpose(2, 0, 1), np.float32(scale), out=self._planes)
-        if (outside := _off_frame(self._to_frame, self._size, self._frame.size)) is not None:
-            np.copyto(self._planes, padding * scale, where=outside)
-        if shift:
-            self._planes += shift
+        for planes, to_frame in zip(self._tensor, self._maps, strict=False):
+            rgb = sample_rgb(self._frame, to_frame, self._size)
+            np.multiply(rgb.transpose(2, 0, 1), np.float32(scale), out=planes)
+            if padding is not None:
+                outside = _off_frame(to_frame, self._size, self._frame.size)
+                if outside is not None:
+                    np.copyto(planes, padding * scale, where=outside)
+            if shift:
+                planes += shift

@@ -12,6 +12,7 @@ from .upload import Uploader
 class GpuBackend(Uploader):
     reason = ""
     precisions: tuple[str, ...] = ("fp16", "fp32")
+    max_batch = 8
 
     def __init__(self) -> None:
         try:

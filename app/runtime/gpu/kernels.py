@@ -8,16 +8,17 @@ from typing import Any
 from cuda.bindings import driver as cu
 from cuda.bindings import nvrtc
 
-from ..contract import MAX_CANDIDATES, MAX_DETECTIONS, Unavailable
+from ..contract import MAX_BLENDED, MAX_CANDIDATES, MAX_DETECTIONS, Unavailable
 from .device import check, open_device
 
-SOURCES = ("warp.cu", "select.cu")
+SOURCES = ("warp.cu", "select.cu", "blend.cu")
 
 
 def compile_kernels(source: str, architecture: str) -> bytes:
     """Machine code rather than PTX, which a driver older than NVRTC would refuse."""
     options = [
         f"--gpu-architecture={architecture}".encode(),
+        f"-DMAX_BLENDED={MAX_BLENDED}".encode(),
         f"-DMAX_CANDIDATES={MAX_CANDIDATES}".encode(),
         f"-DMAX_DETECTIONS={MAX_DETECTIONS}".encode(),
     ]

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..contract import Network, Normalisation, Step
+from .blend import GpuBlend
+from .download import GpuDownload
 from .memory import DeviceTensor, Workspace
 from .segment import GpuSegment
 from .select import GpuSelect
@@ -23,6 +25,14 @@ class GpuLane(Workspace):
     def select(self, boxes: DeviceTensor, scores: DeviceTensor) -> GpuSelect:
         self.device.enter()
         return GpuSelect(self, boxes, scores)
+
+    def blend(self, boxes: DeviceTensor, scores: DeviceTensor) -> GpuBlend:
+        self.device.enter()
+        return GpuBlend(self, boxes, scores)
+
+    def download(self, tensors: Mapping[str, DeviceTensor]) -> GpuDownload:
+        self.device.enter()
+        return GpuDownload(self, tensors)
 
     def segment(self, steps: Mapping[str, Step]) -> GpuSegment:
         self.device.enter()

@@ -14,6 +14,7 @@ struct Criteria {
     float diou_exponent;  // negative for plain IoU
     float scale_x, scale_y, shift_x, shift_y;  // from the network's input to fractions of the frame
     float width, height;
+    int by_class;
     unsigned char wanted[1];  // runs on, a bit a class
 };
 
@@ -151,9 +152,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         const int its_label = __shfl_sync(ALL_LANES, label, turn);
         bool lost = first + turn >= count || !is_visible(its_box);
         for (int i = lane; i < kept && !lost; i += LANES)
-            lost = kept_labels[i] == its_label && too_close(kept_boxes[i], its_box, c);
+            lost = (!c.by_class || kept_labels[i] == its_label) && too_close(kept_boxes[i], its_box, c);
         lost = __any_sync(ALL_LANES, lost);
-        const bool is_rival = lane < turn && label == its_label && too_close(box, its_box, c);
+        const bool is_rival =
+            lane < turn && (!c.by_class || label == its_label) && too_close(box, its_box, c);
         const unsigned its_rivals = __ballot_sync(ALL_LANES, is_rival);
         if (lane == 0) rivals[turn] = its_rivals, beaten[turn] = lost;
         __syncthreads();

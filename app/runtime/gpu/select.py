@@ -9,7 +9,7 @@ from ..contract import MAX_DETECTIONS, Criteria, Selected
 from .kernels import launch
 from .memory import DeviceTensor, Workspace
 
-_CRITERIA = struct.Struct("<9f")
+_CRITERIA = struct.Struct("<9fi")
 _SELECTED = np.dtype(
     [
         ("counts", np.int32, 4),
@@ -36,11 +36,12 @@ class GpuSelect:
         if self._aimed == (criteria, to_frame, frame):
             return
         self._aimed = criteria, to_frame, frame
-        score, overlap, exponent, classes = criteria
+        score, overlap, exponent, classes, by_class = criteria
         unit = to_frame.then(Affine.scaling(1 / frame[0], 1 / frame[1]))
         limits = score, overlap, -1 if exponent is None else exponent
         host = self._parameters.host
-        _CRITERIA.pack_into(host.data, 0, *limits, unit.xx, unit.yy, unit.x0, unit.y0, *frame)
+        place = unit.xx, unit.yy, unit.x0, unit.y0, *frame
+        _CRITERIA.pack_into(host.data, 0, *limits, *place, by_class)
         wanted = [classes is None or index in classes for index in range(self._class_count)]
         host[_CRITERIA.size :] = np.packbits(wanted, bitorder="little")
 

@@ -9,13 +9,14 @@ struct Channel {
 
 // Packed by warp.py.
 struct Warp {
-    const unsigned char* frame;
-    float scale, shift, padding;
+    const unsigned char* frame;   // null for a place of the batch that is idle
+    float scale, shift, padding;  // a negative padding repeats the frame's edges
     float to_stored[6];
     float width, height;
     float to_rgb[3][4];
     Channel channels[3];
 };
+static_assert(sizeof(Warp) == 184, "as warp.py packs it");
 
 __device__ float mix(float from, float to, float part) { return from + (to - from) * part; }
 
@@ -33,16 +34,17 @@ __device__ float sample(const unsigned char* frame, const Channel& channel, floa
 }
 
 extern "C" __global__ void warp(const Warp* __restrict__ parameters, float* __restrict__ tensor,
-                                long long width, long long height) {
-    const int area = width * height, pixel = blockIdx.x * blockDim.x + threadIdx.x;
-    if (pixel >= area) return;
-    const Warp& p = *parameters;
+                                long long batch, long long width, long long height) {
+    const int area = width * height, thread = blockIdx.x * blockDim.x + threadIdx.x;
+    const int slot = thread / area, pixel = thread % area;
+    if (slot >= batch || !parameters[slot].frame) return;
+    const Warp& p = parameters[slot];
     const float column = pixel % int(width) + 0.5f, row = pixel / int(width) + 0.5f;
     const float x = p.to_stored[0] * column + p.to_stored[1] * row + p.to_stored[2];
     const float y = p.to_stored[3] * column + p.to_stored[4] * row + p.to_stored[5];
 
     float rgb[3] = {p.padding, p.padding, p.padding};
-    if (x >= 0 && x <= p.width && y >= 0 && y <= p.height) {
+    if (p.padding < 0 || (x >= 0 && x <= p.width && y >= 0 && y <= p.height)) {
         float samples[3];
         for (int i = 0; i < 3; ++i) samples[i] = sample(p.frame, p.channels[i], x, y);
         for (int i = 0; i < 3; ++i) {
@@ -51,5 +53,5 @@ extern "C" __global__ void warp(const Warp* __restrict__ parameters, float* __re
             rgb[i] = rintf(fminf(fmaxf(level, 0.0f), 255.0f));
         }
     }
-    for (int i = 0; i < 3; ++i) tensor[i * area + pixel] = rgb[i] * p.scale + p.shift;
+    for (int i = 0; i < 3; ++i) tensor[(slot * 3 + i) * area + pixel] = rgb[i] * p.scale + p.shift;
 }

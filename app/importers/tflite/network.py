@@ -1,0 +1,138 @@
+"""The state of a TFLite subgraph on its way to becoming ONNX, and one operator's view of it."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...graph.builder import GraphBuilder
+from .constants import quantised_range, values_of
+from .file import Damaged, Operator, Tensor
+
+MAX_PARAMETERS = 1 << 27
+NCHW = 0, 3, 1, 2  # as axes of NHWC
+_NHWC = 0, 2, 3, 1
+# By the schema's ActivationFunctionType: none, ReLU, ReLU from -1 to 1, and ReLU6.
+_FUSED = {0: (-math.inf, math.inf), 1: (0, math.inf), 2: (-1, 1), 3: (0, 6)}
+
+
+class Unsupported(Exception):
+    """The message says which form of an operator is not supported, as in "with a stride"."""
+
+
+class Value(NamedTuple):
+    """An ONNX tensor. Pictures are held as NCHW, and all else in the file's own order."""
+
+    tensor: str
+    is_nchw: bool
+
+
+@dataclass
+class Network:
+    graph: GraphBuilder
+    batch: int
+    values: dict[int, Value] = field(default_factory=dict)
+    aliases: dict[int, Tensor] = field(default_factory=dict)  # of constants, by the copy's number
+    padded: dict[str, tuple[str, list[int]]] = field(default_factory=dict)  # source and pads
+    parameters: int = 0
+
+    def is_constant(self, tensor: Tensor) -> bool:
+        return tensor.number in self.aliases or tensor.data.size > 0
+
+    def constant(self, tensor: Tensor) -> NDArray[Any]:
+        if not self.is_constant(tensor):
+            raise Unsupported(f"with {tensor.name!r} not a constant")
+        tensor = self.aliases.get(tensor.number, tensor)
+        self.parameters += math.prod(tensor.shape)
+        if self.parameters > MAX_PARAMETERS:
+            raise Damaged(f"the weights come to more than the limit of {MAX_PARAMETERS:,}")
+        return values_of(tensor)
+
+    def shape(self, tensor: Tensor, nchw: bool) -> list[int]:
+        """In the graph, where the file's batch of one has become ours."""
+        shape = [tensor.shape[axis] for axis in NCHW] if nchw else list(tensor.shape)
+        if self.batch > 1 and shape[:1] != [1]:
+            raise Unsupported("with no batch dimension")
+        return [shape[0] * self.batch, *shape[1:]] if shape else []
+
+    def value(self, tensor: Tensor) -> Value:
+        if tensor.number not in self.values:
+            raise Damaged(f"it reads {tensor.name!r} before that is made, as in a cycle")
+        return self.values[tensor.number]
+
+    def laid_out(self, tensor: Tensor, nchw: bool) -> str:
+        """Only a reshape, or a picture made by one, ever needs a transpose."""
+        name, is_nchw = self.value(tensor)
+        if is_nchw == nchw:
+            return name
+        _, height, width, channels = tensor.shape
+        if channels == 1 or height == width == 1:
+            return self.graph.reshape(name, self.shape(tensor, nchw))
+        return self.graph.node("Transpose", name, perm=NCHW if nchw else _NHWC)
+
+
+class Layer:
+    """What an operator's function works with. Inputs are addressed by their place."""
+
+    def __init__(self, net: Network, operator: Operator) -> None:
+        self.net, self.graph = net, net.graph
+        self.inputs, self.options = operator.inputs, operator.options
+        self.output = operator.outputs[0]
+
+    def input(self, place: int = 0) -> Tensor:
+        if (tensor := self.inputs[place]) is None:
+            raise Damaged(f"input {place} is missing")
+        return tensor
+
+    def constant(self, place: int) -> NDArray[Any]:
+        return self.net.constant(self.input(place))
+
+    def picture(self, place: int = 0) -> str:
+        if len(self.input(place).shape) != 4:
+            raise Unsupported(f"on {len(self.input(place).shape)} dimensions")
+        return self.net.laid_out(self.input(place), nchw=True)
+
+    def bias(self, place: int, count: int) -> str:
+        given = place < len(self.inputs) and self.inputs[place] is not None
+        return self.graph.constant(
+            self.constant(place).reshape(count) if given else np.zeros(count)
+        )
+
+    def operands(self) -> tuple[list[str], bool]:
+        """All inputs in one layout, ready to broadcast, and whether that layout is NCHW."""
+        tensors = [self.input(place) for place in range(len(self.inputs))]
+        computed = [tensor for tensor in tensors if not self.net.is_constant(tensor)]
+        if not computed:
+            raise Unsupported("on constants alone")
+        nchw = all(len(tensor.shape) == 4 for tensor in computed) and any(
+            self.net.value(tensor).is_nchw for tensor in computed
+        )
+
+        def operand(tensor: Tensor) -> str:
+            if not self.net.is_constant(tensor):
+                return self.net.laid_out(tensor, nchw)
+            values = self.net.constant(tensor)
+            values = values.reshape((1,) * (len(self.output.shape) - values.ndim) + values.shape)
+            return self.graph.constant(values.transpose(NCHW) if nchw else values)
+
+        return [operand(tensor) for tensor in tensors], nchw
+
+    def axis(self, axis: int, nchw: bool) -> int:
+        axis = range(len(self.input().shape))[axis]
+        return NCHW.index(axis) if nchw else axis
+
+    def activated(self, tensor: str, nchw: bool, fused: int | None = None) -> Value:
+        """With the operator's fused activation, within what a quantised output can hold."""
+        if fused is None:
+            fused = self.options.FusedActivationFunction() if self.options is not None else 0
+        if fused not in _FUSED:
+            raise Unsupported(f"with fused activation {fused}")
+        lows, highs = zip(_FUSED[fused], quantised_range(self.output), strict=True)
+        low, high = max(lows), min(highs)
+        if (low, high) == _FUSED[1]:
+            tensor = self.graph.node("Relu", tensor)
+        elif (low, high) != _FUSED[0]:
+            tensor = self.graph.clip(tensor, low, high)
+        return Value(tensor, nchw)

@@ -1,0 +1,59 @@
+"""MediaPipe's detectors of faces, palms and people: one class, with a few keypoints a box."""
+
+import numpy as np
+
+from ..frame import Floats
+from ..geometry import tensor_to_frame
+from ..objects import Objects
+from ..runtime.contract import Image, Lane, Seconds
+from .contract import Blueprint, Memory
+
+
+class Blaze:
+    def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
+        self.name, self.labels = blueprint.model.name, blueprint.labels
+        self.criteria, self.invalid = blueprint.criteria, 0
+        self._size, self._letterbox = blueprint.description.size, blueprint.letterbox
+        self._count = blueprint.most_objects
+        numbered = tuple(map(str, range(blueprint.description.points)))
+        self._keypoint_names = blueprint.model.keypoints or numbered
+
+        network = lane.network(blueprint.network)
+        self._warp = lane.warp(network.tensors["image"], blueprint.normalisation)
+        self._blend = lane.blend(network.tensors["boxes"], network.tensors["scores"])
+        self._segment = lane.segment(
+            {"preprocess": self._warp, "inference": network, "postprocess": self._blend}
+        )
+
+    def submit(self, image: Image, memory: Memory) -> None:
+        self._frame_size = image.frame.size
+        self._to_frame = tensor_to_frame(self._size, self._frame_size, self._letterbox)
+        self._warp.aim(image, self._to_frame)
+        self._blend.aim(self.criteria)
+        self._segment.launch()
+
+    def collect_points(self) -> tuple[Floats, Floats, Seconds]:
+        """Each box's two corners, unclipped, and its keypoints, as [n, 2 + k, 2]; and scores."""
+        seconds, to_frame = self._segment.wait(), self._to_frame
+        rows, scores, self.invalid = self._blend.read()
+        points = rows.reshape(len(rows), rows.shape[1] // 2, 2)
+        points *= to_frame.xx, to_frame.yy
+        points += to_frame.x0, to_frame.y0
+        kept = slice(0 if self.criteria.classes == frozenset() else self._count)
+        return points[kept], scores[kept], seconds
+
+    def collect(self) -> tuple[Objects, Seconds]:
+        points, scores, seconds = self.collect_points()
+        corners = points[:, :2].clip(0, np.array(self._frame_size, np.float32))
+        shown = np.all(corners[:, 1] > corners[:, 0], axis=1)
+        points, scores = points[shown, 2:], scores[shown]
+        found = Objects(
+            model=self.name,
+            labels=self.labels,
+            keypoint_names=self._keypoint_names,
+            boxes=corners[shown].reshape(-1, 4),
+            scores=scores,
+            classes=np.zeros(len(scores), np.int32),
+            keypoints=np.dstack([points, np.broadcast_to(scores[:, None], points.shape[:2])]),
+        )
+        return found, seconds

@@ -1,0 +1,168 @@
+"""What hands and pose share: a detector finds crops, and landmarks then follow their object.
+
+The next crop comes from the last landmarks, so the detector rests while all objects are held.
+"""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..frame import Floats, Frame
+from ..geometry import Size
+from ..mask import Mask
+from ..objects import Objects
+from ..runtime.contract import Image, Lane, Seconds
+from .blaze import Blaze
+from .contract import Blueprint, Memory
+from .crops import Crop, as_complex
+from .smoothing import Smoother
+
+_SAME_OBJECT = 0.5  # of two crops' overlap
+_BOX_MARGIN = 0.08  # around the landmarks, of their longer side
+_OUTPUTS = "landmarks", "presence", "handedness", "mask"
+
+
+@dataclass
+class Track:
+    crop: Crop
+    smoother: Smoother
+
+
+class Sighting(NamedTuple):
+    score: float
+    landmarks: Floats  # x, y, depth, visibility and a world point, in the frame
+    handedness: float
+    mask: Mask | None
+
+
+class Landmarks:
+    names: ClassVar[tuple[str, ...]]
+    bones: ClassVar[tuple[tuple[int, int], ...]]
+    cutoffs: ClassVar[Floats]  # for the smoother
+
+    def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
+        assert blueprint.detector
+        self.name, self.labels = blueprint.model.name, blueprint.labels
+        self.criteria, self.invalid = blueprint.criteria, 0
+        self.settings, self.detections = blueprint.model.settings, 0  # how often the detector ran
+        self._count = blueprint.most_objects or 1
+        self._side, self._batch = blueprint.description.size[0], blueprint.description.batch
+        self._detector = Blaze(lane, blueprint.detector)
+
+        network = lane.network(blueprint.network)
+        edges_repeated = blueprint.normalisation._replace(padding=None)
+        self._warp = lane.warp(network.tensors["image"], edges_repeated)
+        outputs = {name: network.tensors[name] for name in _OUTPUTS if name in network.tensors}
+        self._download = lane.download(outputs)
+        self._segment = lane.segment(
+            {"preprocess": self._warp, "inference": network, "postprocess": self._download}
+        )
+
+    def first_crop(self, points: Sequence[complex]) -> Crop:
+        """From a detection's two corners and then its keypoints."""
+        raise NotImplementedError
+
+    def follow(self, track: Track, landmarks: Floats, seconds: float) -> Floats:
+        """Move the track's crop on for the next frame, and give the landmarks to report."""
+        raise NotImplementedError
+
+    def extras(self, sightings: Sequence[Sighting], landmarks: Floats) -> dict[str, NDArray[Any]]:
+        return {"depth": landmarks[..., 2], "world": landmarks[..., 4:]}
+
+    def submit(self, image: Image, memory: Memory) -> None:
+        self._seconds = Counter[str]()
+        self._work = self._launches(image, memory)
+        next(self._work, None)
+
+    def collect(self) -> tuple[Objects, Seconds]:
+        for _ in self._work:
+            pass
+        return self._found, dict(self._seconds)
+
+    def _launches(self, image: Image, memory: Memory) -> Iterator[None]:
+        """One frame's work, pausing after each launch."""
+        criteria, self.invalid = self.criteria, 0
+        wanted = 0 if criteria.classes == frozenset() else self._count
+        tracks = _distinct(memory.get("tracks", ()), wanted)
+        if len(tracks) < wanted:
+            self._detector.criteria = criteria
+            self._detector.submit(image, {})
+            yield
+            tracks = _distinct([*tracks, *self._detected()], wanted)
+        memory["tracks"], sightings = [], []
+        for start in range(0, len(tracks), self._batch):
+            batch = tracks[start : start + self._batch]
+            self._warp.aim(image, *(track.crop.to_frame(self._side) for track in batch))
+            self._segment.launch()
+            yield
+            self._seconds.update(self._segment.wait())
+            began = time.perf_counter()
+            for slot, track in enumerate(batch):
+                outputs = {name: array[slot] for name, array in self._download.arrays.items()}
+                if sighting := self._sighting(track, outputs, image.frame, criteria.score):
+                    memory["tracks"].append(track)
+                    sightings.append(sighting)
+            self._seconds.update({"postprocess": time.perf_counter() - began})
+        self._found = self._objects(sightings, image.frame.size)
+
+    def _detected(self) -> list[Track]:
+        points, _, seconds = self._detector.collect_points()
+        self._seconds.update(seconds)
+        self.detections, self.invalid = self.detections + 1, self._detector.invalid
+        crops = (self.first_crop(as_complex(found)) for found in points[: self._count])
+        return [Track(crop, Smoother(self.cutoffs)) for crop in crops]
+
+    def _sighting(
+        self, track: Track, outputs: Mapping[str, Floats], frame: Frame, threshold: float
+    ) -> Sighting | None:
+        score, crop, mask = outputs["presence"].item(), track.crop, None
+        if not math.isfinite(score + outputs["landmarks"].sum()):
+            self.invalid += 1
+            return None
+        if score <= threshold:
+            return None
+        if "mask" in outputs:
+            grid = (outputs["mask"][0] * 255).astype(np.uint8)
+            mask = Mask(grid, crop.to_frame(len(grid)), frame.size)
+        landmarks = self.follow(track, crop.placed(outputs["landmarks"], self._side), frame.time)
+        handedness = outputs["handedness"].item() if "handedness" in outputs else math.nan
+        return Sighting(score, landmarks[: len(self.names)], handedness, mask)
+
+    def _objects(self, sightings: list[Sighting], frame: Size) -> Objects:
+        sightings.sort(key=lambda sighting: -sighting.score)
+        shape = len(sightings), len(self.names), 7
+        landmarks = np.array([sighting.landmarks for sighting in sightings], np.float32).reshape(
+            shape
+        )
+        low, high = landmarks[..., :2].min(axis=1), landmarks[..., :2].max(axis=1)
+        margin = (high - low).max(axis=1, keepdims=True) * _BOX_MARGIN
+        boxes = np.concatenate([low - margin, high + margin], axis=1)
+        masks = tuple(sighting.mask for sighting in sightings if sighting.mask)
+        return Objects(
+            model=self.name,
+            labels=self.labels,
+            keypoint_names=self.names,
+            bones=self.bones,
+            boxes=np.minimum(np.maximum(boxes, 0), np.array(frame * 2, np.float32)),
+            scores=np.array([sighting.score for sighting in sightings], np.float32),
+            classes=np.zeros(len(sightings), np.int32),
+            keypoints=landmarks.take([0, 1, 3], axis=2),
+            masks=masks if "mask" in self._download.arrays else None,
+            extras=self.extras(sightings, landmarks),
+        )
+
+
+def _distinct(tracks: Sequence[Track], count: int) -> list[Track]:
+    """The first few that follow different objects."""
+    kept: list[Track] = []
+    for track in tracks:
+        crop = track.crop
+        if crop.is_usable and all(crop.overlap(other.crop) <= _SAME_OBJECT for other in kept):
+            kept.append(track)
+    return kept[:count]
