@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import av
 import numpy as np
@@ -12,9 +13,9 @@ from viewfinder.frame import Bytes, Colour, Frame
 WIDTH, HEIGHT = 1920, 1080
 
 
-def nv12_pictures(count: int) -> list[Bytes]:
-    """Frames from all through the demo clip at 1080p, each one [1620, 1920] array."""
-    with av.open(str(data.demo_clip())) as container:
+def nv12_pictures(count: int, clip: Path | None = None) -> list[Bytes]:
+    """Frames from all through a clip, by default the demo, at 1080p: each a [1620, 1920] array."""
+    with av.open(str(clip or data.demo_clip())) as container:
         frames = list(container.decode(video=0))
     chosen = frames[:: len(frames) // count][:count]
     return [frame.to_ndarray(width=WIDTH, height=HEIGHT, format="nv12") for frame in chosen]

@@ -20,8 +20,8 @@ from viewfinder.frame import Bytes
 from viewfinder.pipeline.ensemble import Ensemble, History
 from viewfinder.runtime import open_backend
 from viewfinder.runtime.gpu.device import check
-from viewfinder.runtime.gpu.segment import capture
 
+from .bare import BareEngine
 from .common import HEIGHT, WIDTH, as_frame, nv12_pictures, race
 
 SIZE = 416, 416
@@ -39,20 +39,15 @@ def model_file(case: str, pictures: list[Bytes], folder: Path) -> Path:
     return darknet.write_seeded(folder, case, cfg, images, objectness=objectness)
 
 
-class Peers:
+class Peers(BareEngine):
     """The engine alone, and the engine in the loop that most TensorRT examples write."""
 
     def __init__(self, lane, folder: Path) -> None:
-        self._stream, self._network = lane.stream, lane.network(folder)
-        self._graph = capture(lane, self._network.run)
+        super().__init__(lane, folder)
         self._host = {
             name: lane.mapped(4 * int(np.prod(shape))).host.view(np.float32).reshape(shape)
             for name, (_, shape) in self._network.tensors.items()
         }
-
-    def bare_engine(self) -> None:
-        check(cu.cuGraphLaunch(self._graph, self._stream))
-        check(cu.cuStreamSynchronize(self._stream))
 
     def usual_loop(self, nv12: Bytes) -> np.ndarray:
         host, tensors, stream = self._host, self._network.tensors, self._stream
@@ -76,7 +71,7 @@ def measure(case: str, pictures: list[Bytes], folder: Path) -> bool:
     with Ensemble(backend, [model], "fp16") as ensemble, closing(backend.lane()) as lane:
         peers = Peers(lane, ensemble.blueprints[0].network)
         contenders = {
-            "bare engine": lambda call: peers.bare_engine(),
+            "bare engine": lambda call: peers.run(),
             "Viewfinder": lambda call: ensemble.process(frames[call % len(frames)], history),
             "usual loop": lambda call: peers.usual_loop(pictures[call % len(frames)]),
         }

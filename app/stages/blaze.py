@@ -3,10 +3,16 @@
 import numpy as np
 
 from ..frame import Floats
-from ..geometry import tensor_to_frame
+from ..geometry import Affine, tensor_to_frame
 from ..objects import Objects
 from ..runtime.contract import Image, Lane, Seconds
 from .contract import Blueprint, Memory
+
+
+def as_mediapipe_samples(to_frame: Affine) -> Affine:
+    """MediaPipe reads a tensor's pixel from its corner, not its centre. Small objects can tell."""
+    x, y = to_frame(-0.5, -0.5)
+    return to_frame._replace(x0=x + 0.5, y0=y + 0.5)
 
 
 class Blaze:
@@ -28,7 +34,7 @@ class Blaze:
     def submit(self, image: Image, memory: Memory) -> None:
         self._frame_size = image.frame.size
         self._to_frame = tensor_to_frame(self._size, self._frame_size, self._letterbox)
-        self._warp.aim(image, self._to_frame)
+        self._warp.aim(image, as_mediapipe_samples(self._to_frame))
         self._blend.aim(self.criteria)
         self._segment.launch()
 

@@ -18,12 +18,13 @@ from ..geometry import Size
 from ..mask import Mask
 from ..objects import Objects
 from ..runtime.contract import Image, Lane, Seconds
-from .blaze import Blaze
+from .blaze import Blaze, as_mediapipe_samples
 from .contract import Blueprint, Memory
 from .crops import Crop, as_complex
 from .smoothing import Smoother
 
 _SAME_OBJECT = 0.5  # of two crops' overlap
+_SAME_PLACE = 0.1  # of a crop's side, between the landmarks of two sightings
 _BOX_MARGIN = 0.08  # around the landmarks, of their longer side
 _OUTPUTS = "landmarks", "presence", "handedness", "mask"
 
@@ -95,17 +96,19 @@ class Landmarks:
             self._detector.submit(image, {})
             yield
             tracks = _distinct([*tracks, *self._detected()], wanted)
-        memory["tracks"], sightings = [], []
+        memory["tracks"], sightings = [], list[Sighting]()
         for start in range(0, len(tracks), self._batch):
             batch = tracks[start : start + self._batch]
-            self._warp.aim(image, *(track.crop.to_frame(self._side) for track in batch))
+            maps = (track.crop.to_frame(self._side) for track in batch)
+            self._warp.aim(image, *map(as_mediapipe_samples, maps))
             self._segment.launch()
             yield
             self._seconds.update(self._segment.wait())
             began = time.perf_counter()
             for slot, track in enumerate(batch):
                 outputs = {name: array[slot] for name, array in self._download.arrays.items()}
-                if sighting := self._sighting(track, outputs, image.frame, criteria.score):
+                sighting = self._sighting(track, outputs, image.frame, criteria.score)
+                if sighting and not any(_coincide(sighting, s, track.crop) for s in sightings):
                     memory["tracks"].append(track)
                     sightings.append(sighting)
             self._seconds.update({"postprocess": time.perf_counter() - began})
@@ -156,6 +159,12 @@ class Landmarks:
             masks=masks if "mask" in self._download.arrays else None,
             extras=self.extras(sightings, landmarks),
         )
+
+
+def _coincide(one: Sighting, other: Sighting, crop: Crop) -> bool:
+    """Two crops that differ can still lead to the same object."""
+    distances = np.abs(one.landmarks[:, :2] - other.landmarks[:, :2])
+    return bool(distances.sum() < _SAME_PLACE * crop.side * len(distances))
 
 
 def _distinct(tracks: Sequence[Track], count: int) -> list[Track]:

@@ -15,7 +15,6 @@ class Smoother:
     def __init__(self, cutoffs: Floats) -> None:
         self._cutoffs = cutoffs
         self._time = math.inf
-        self._smooth: Floats
 
     def __call__(self, values: Floats, time: float, betas: Floats) -> Floats:
         elapsed, self._time = time - self._time, time
@@ -26,6 +25,6 @@ class Smoother:
         share = turn * _SPEED_CUTOFF / (1 + turn * _SPEED_CUTOFF)
         self._speeds = self._speeds * (1 - share) + (values - self._raw) * (share / elapsed)
         cutoffs = self._cutoffs + betas * np.abs(self._speeds)
-        self._smooth = values + (self._smooth - values) / (1 + turn * cutoffs)
-        self._raw = values
-        return self._smooth
+        smooth: Floats = values + (self._smooth - values) / (1 + turn * cutoffs)
+        self._raw, self._smooth = values, smooth
+        return smooth

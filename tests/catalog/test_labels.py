@@ -19,6 +19,11 @@ def test_a_mismatch_gives_both_counts(classes):
         read_labels(find_labels("coco.txt"), classes)
 
 
+def test_tensorflows_background_line_is_dropped(tmp_path):
+    (tmp_path / "names").write_text("???\nperson\n???\ncar\n")
+    assert read_labels(tmp_path / "names", 3) == ("person", "???", "car")
+
+
 def test_another_encoding_is_named(tmp_path):
     (tmp_path / "names").write_text("café\n", "utf-16")
     with pytest.raises(ViewfinderError, match="Save it as UTF-8"):

@@ -35,7 +35,7 @@ def card(tmp_path):
 @pytest.mark.parametrize("name", catalogue())
 def test_built_in_cards_and_presets_are_whole(name):
     assert summary(catalogue()[name])
-    assert all(model.labels.is_file() for model in resolve(name.upper()))
+    assert all(model.all_files for model in resolve(name.upper()))
 
 
 @pytest.mark.parametrize("name", ["yolov4", "yolov4-tiny"])
@@ -95,6 +95,23 @@ def test_a_bad_card_is_explained(card, old, new, message):
     with pytest.raises(ViewfinderError, match=f"mine.toml.*{message}") as raised:
         resolve(card)
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("range = [0, 1]", "range = [1]", "network.range must be what black and white become"),
+        ("range = [0, 1]", 'range = ["0", 1]', "each entry a number"),
+        ("[8, 16, 16, 16]", "[8, 0]", "detector.network.strides and anchors must be from 1"),
+        ("strides =", "stride =", "detector.network.strides is missing"),
+        (', "world"', "", "network.outputs must name handedness, points, presence, world"),
+        ("[detector.", "[palm.", "detector is missing"),
+    ],
+)
+def test_a_bad_landmark_card_is_explained(tmp_path, old, new, message):
+    (tmp_path / "a.toml").write_text(catalogue()["hands"].read_text().replace(old, new))
+    with pytest.raises(ViewfinderError, match=message):
+        resolve(tmp_path / "a.toml")
 
 
 def test_a_preset_cannot_hold_itself(tmp_path):

@@ -41,6 +41,13 @@ def test_convert_writes_onnx_that_runs_alone(cli, model, tmp_path, precision):
     assert session.get_modelmeta().custom_metadata_map["labels"] == "red\ngreen\nblue"
 
 
+def test_a_model_of_two_networks_is_inspected_and_converted_whole(cli, real_models, tmp_path):
+    _, output, _ = cli("inspect", "hands")
+    assert "boxes [1, 2016, 18]" in output and "landmarks [1, 21, 7]" in output
+    assert cli("convert", "hands", "-o", tmp_path / "a.onnx")[0] == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a-detector.onnx", "a.onnx"]
+
+
 def test_build_makes_the_next_run_quick(cli, model, video, empty_cache):
     status, output, messages = cli("build", model)
     assert status == 0 and "Reading markers" in messages

@@ -43,6 +43,14 @@ def test_a_real_model_from_its_card(cli, tiny, demo, monkeypatch):
     assert (status, labels) == (0, [{"person"}] * 2)
 
 
+def test_the_default_gives_a_box_a_mask_and_keypoints(cli, demo, real_models):
+    _, output, _ = cli("run", "demo", "--headless", "--frames", 15, "--results", "-")
+    person = json.loads(output.splitlines()[-1])["objects"][0]
+    assert (person["model"], person["label"]) == ("pose", "person")
+    shapes = [np.shape(person[key]) for key in ("keypoints", "depth", "world")]
+    assert shapes == [(33, 3), (33,), (33, 3)] and person["mask"]["size"] == [994, 1768]
+
+
 def test_a_folder_names_each_picture(cli, model, tmp_path):
     for name in "b.png", "a.png":
         Image.fromarray(markers.picture()).save(tmp_path / name)

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from tests.support import markers, media
-from viewfinder import Objects, Result
+from viewfinder import Mask, Objects, Result
 from viewfinder.capture import open_source
 from viewfinder.frame import LAYOUTS, RGB_LAYOUTS, Colour, Frame
-from viewfinder.render.style import class_colour
+from viewfinder.geometry import Affine
+from viewfinder.render.style import SIDE_COLOURS, class_colour
 
 GREY = Frame.from_image(markers.picture((320, 240)), "rgb")
 
@@ -67,6 +68,35 @@ def test_labels_of_one_object_do_not_hide_each_other(canvas):
     drawn = canvas.paint(result(GREY, (50, 60, 250, 200, 0.9, 0), (52, 61, 250, 200, 0.5, 1)))
     assert has_colour(drawn[40:60, 55:100], 0).mean() > 0.5
     assert has_colour(drawn[62:78, 55:100], 1).mean() > 0.5
+
+
+def with_parts(count=1, **parts):
+    [plain] = result(GREY, *[(0, 0, 320, 240, 0.9, 0)] * count).objects.values()
+    return Result(GREY, {"m": replace(plain, **parts)}, {}, 0)
+
+
+def test_masks_are_drawn_where_they_are_exported(canvas):
+    disc = (np.hypot(*np.mgrid[-8:8, -12:12] + 0.5) < 6).astype(np.uint8) * 255
+    places = Affine(5, 0, 20, 0, 5, 40), Affine(0, -4, 300, 4, 0, 30), Affine(3, 3, 90, -3, 3, 150)
+    masks = tuple(Mask(np.roll(disc, n, 1), place, (320, 240)) for n, place in enumerate(places))
+    drawn = canvas.paint(with_parts(3, masks=masks))[25:-5, 5:-5]
+    drawn[:60, :70], expected = 90, np.any([mask.pixels() for mask in masks], axis=0)[25:-5, 5:-5]
+    expected[:60, :70] = False  # the labels are there
+    tinted = drawn[..., 1] > 110
+    assert (tinted & expected).sum() / (tinted | expected).sum() > 0.88
+    assert np.median(drawn[expected, 1]) == pytest.approx(90 + 0.28 * 165, abs=2)
+    assert (drawn[..., 1] > 240).sum() > 200, "an outline"
+
+
+def test_left_and_right_are_told_apart_and_unseen_points_are_left_out(canvas):
+    names = "left_hip", "left_knee", "right_hip", "right_knee", "right_ankle"
+    points = [[200, 60, 1], [200, 140, 1], [100, 60, 1], [100, 140, 1], [100, 220, 0.1]]
+    bones = (0, 1), (2, 3), (3, 4)
+    shown = with_parts(keypoint_names=names, bones=bones, keypoints=np.float32([points]))
+    drawn = canvas.paint(shown)[..., :3] / 255
+    assert drawn[100, 200] == pytest.approx(SIDE_COLOURS["left"], abs=0.01)
+    assert drawn[100, 100] == pytest.approx(SIDE_COLOURS["right"], abs=0.01)
+    assert (drawn[150:230, 90:110] == 90 / 255).all()
 
 
 def test_more_labels_than_the_atlas_holds_do_not_spoil_the_next_picture(canvas):

@@ -15,39 +15,30 @@ class Bench:
         values = np.array(values, np.float32)
         if not self._on_gpu:
             return values
-        tensor = self.lane.tensor(values.shape)
-        self._copy("cuMemcpyHtoD", tensor.address, values, values.nbytes)
-        return tensor
-
-    def read(self, tensor):
-        if not self._on_gpu:
-            return tensor.copy()
-        values = np.empty(tensor.shape, np.float32)
-        self._copy("cuMemcpyDtoH", values, tensor.address, values.nbytes)
-        return values
-
-    def _copy(self, function, *arguments):
         from viewfinder.runtime.gpu.device import check, cu
 
-        check(cu.cuCtxSynchronize())
-        check(getattr(cu, function)(*arguments))
-        check(cu.cuCtxSynchronize())
+        tensor = self.lane.tensor(values.shape)
+        check(cu.cuMemcpyHtoDAsync(tensor.address, values, values.nbytes, self.lane.stream))
+        check(cu.cuStreamSynchronize(self.lane.stream))
+        return tensor
 
-    def warper(self, size, normalisation):
-        tensor = self.tensor(np.zeros((1, 3, size[1], size[0])))
+    def warper(self, size, normalisation, batch=1):
+        tensor = self.tensor(np.zeros((batch, 3, size[1], size[0])))
         step = self.lane.warp(tensor, normalisation)
-        segment = self.lane.segment({"warp": step})
+        download = self.lane.download({"image": tensor})
+        segment = self.lane.segment({"warp": step, "download": download})
 
-        def warp(frame, to_frame):
-            step.aim(self.backend.upload(frame), to_frame)
+        def warp(frame, *to_frame):
+            step.aim(self.backend.upload(frame), *to_frame)
             segment.launch()
             segment.wait()
-            return self.read(tensor)[0].transpose(1, 2, 0)
+            pictures = download.arrays["image"].transpose(0, 2, 3, 1).copy()
+            return pictures if batch > 1 else pictures[0]
 
         return warp
 
-    def selector(self, boxes, scores):
-        step = self.lane.select(self.tensor([boxes]), self.tensor([scores]))
+    def selector(self, boxes, scores, operation="select"):
+        step = getattr(self.lane, operation)(self.tensor([boxes]), self.tensor([scores]))
         segment = self.lane.segment({"select": step})
 
         def select(*aim):

@@ -63,6 +63,7 @@ def test_criteria_change_between_launches(bench):
 
     assert classes(0.25, 0.45) == [0, 10]
     assert classes(0.5, 0.45) == [0]
+    assert classes(0.25, 0.45, by_class=False) == [0]
     assert classes(0.25, 0.55) == [0, 0, 10]
     assert classes(0.25, 0.45, classes=frozenset({10})) == [10]
     assert classes(0.25, 0.45, classes=frozenset()) == []
@@ -77,8 +78,8 @@ def test_the_kernels_match_their_reference(benches, candidates, exponent):
     boxes, scores = crowd(candidates, classes=80, spread=120, seed=1)
     scores = scores.astype(np.float16)  # many ties, as from a real engine
     kernels, reference = (bench.selector(boxes, scores) for bench in benches)
-    for classes in None, frozenset(range(0, 80, 9)):
-        aim = Criteria(0.25, 0.3, exponent, classes), Affine.scaling(4, 4, 0, -400), (1920, 1080)
+    for rule in (None, True), (None, False), (frozenset(range(0, 80, 9)), True):
+        aim = Criteria(0.25, 0.3, exponent, *rule), Affine.scaling(4, 4, 0, -400), (1920, 1080)
         found, expected = kernels(*aim), reference(*aim)
         assert bool(len(expected.scores)) == bool(candidates)
         for ours, theirs in zip(found, expected, strict=True):

@@ -27,13 +27,15 @@ from tensorrt_rtx_bindings import __version__
 BUILD = """
 import sys
 from pathlib import Path
-from viewfinder.importers import Request
-from viewfinder.importers.darknet import convert
+from viewfinder.catalog.resolve import Choice
+from viewfinder.importers import importer
 from viewfinder.runtime.gpu import build
 
-cfg, precision, folder = Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
-model = convert(lambda role: cfg.with_suffix("." + role), Request()).model
-build.build(model, precision, folder, folder / "timings", lambda *report: print(report))
+name, precision, folder = sys.argv[1], sys.argv[2], Path(sys.argv[3])
+for part in Choice((name,)).models()[0].parts:
+    request = part.to_request(batch=2 if part.detector else 1)
+    model = importer(part.importer).convert(part.file, request).model
+    build.build(model, precision, folder, folder / "timings", lambda *report: print(report))
 """
 
 
@@ -69,6 +71,13 @@ def test_real_weights_build_in_both_precisions(build_with_rtx, tiny, tmp_path):
     assert build_with_rtx(tiny, "fp32") > 0.95 * weights
     (tmp_path / "timings").write_bytes(b"a damaged timing cache is ignored")
     assert 0.45 * weights < build_with_rtx(tiny, "fp16") < 0.7 * weights
+
+
+@pytest.mark.parametrize("name", ["hands", "pose", "faces", "ssd"])
+def test_every_tflite_model_builds(build_with_rtx, real_models, request, name):
+    if name == "ssd":
+        request.getfixturevalue("extra_data")
+    assert build_with_rtx(name, "fp16") > 200_000
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,17 @@ def test_a_rotated_frame_stands_up(bench, rotation):
     assert (bench.warper(frame.size, LEVELS)(frame, Affine()) == upright).all()
 
 
+def test_a_batch_of_crops_with_the_frames_edges_repeated(bench):
+    frame = media.noise_frame("rgb24", (33, 21))
+    padded = np.pad(frame.planes[0].reshape(21, 33, 3), [(8, 8), (8, 8), (0, 0)], "edge")
+    warp = bench.warper((16, 16), Normalisation(1, 0, None), batch=3)
+    first, second, _ = warp(frame, Affine(x0=-8, y0=-8), Affine(0, -1, 41, 1, 0, 13))
+    assert (first == padded[:16, :16]).all()
+    assert (second == np.rot90(padded[-16:, -16:])).all()
+    first, second, _ = warp(frame, Affine())
+    assert (first == padded[8:24, 8:24]).all()
+
+
 @pytest.mark.parametrize("layout", ["yuv420p", "yuv444p", "yuv420p10le"])
 @pytest.mark.parametrize("matrix", ["bt601", "bt709"])
 @pytest.mark.parametrize("full_range", [False, True])

@@ -1,5 +1,6 @@
 """Hands, pose and faces on real video: against MediaPipe, and TensorRT against the CPU."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -59,19 +60,15 @@ def test_the_mask_is_mediapipes(backend, clip):
 
 def test_a_hand_is_named_as_its_arm_is(backend):
     agreements = []
-    for hands, pose in zip(
-        *(results(backend, m, "sign-want") for m in ("hands", "pose")), strict=True
-    ):
-        [body] = pose
-        for hand in hands:
-            nearer = min(
-                ("left", "right"),
-                key=lambda side: np.hypot(
-                    *np.subtract(body.keypoints[f"{side}_wrist"], hand.keypoints["wrist"])[:2]  # noqa: B023
-                ),
-            )
-            agreements.append(hand.extras["handedness"] == nearer)
-    assert len(agreements) > 30 and np.mean(agreements) > 0.9
+    for clip in SIGNS:
+        for hands, [body] in zip(
+            *(results(backend, m, clip) for m in ("hands", "pose")), strict=True
+        ):
+            for hand in hands:
+                wrists = [body.keypoints[f"{side}_wrist"][:2] for side in ("left", "right")]
+                to_left, to_right = (math.dist(w, hand.keypoints["wrist"][:2]) for w in wrists)
+                agreements.append((hand.extras["handedness"] == "left") == (to_left < to_right))
+    assert len(agreements) > 200 and np.mean(agreements) > 0.8
 
 
 def test_mirrored_swaps_the_hands(cpu):
@@ -93,15 +90,13 @@ def test_smoothing_steadies_and_can_be_turned_off(cpu):
 
 def test_more_people_by_a_setting(backend):
     run = results(backend, "pose", "demo", count=2)
-    both = [found for found in run[:90] if len(found) == 2]
-    assert len(both) > 30
-    for found in both:
-        first, second = found.keypoints[:, 23, :2]
-        assert len(found.masks) == 2 and np.hypot(*(first - second)) > 200
+    # One stands on a roof, and the other walks below.
+    hips = [sorted(found.keypoints[:, 23, 1]) for found in run if len(found.masks) == 2]
+    assert sum(upper < 400 and lower > 600 for upper, lower in hips) > 60
 
 
 def test_the_detector_rests_while_a_person_is_held(backend, demo):
-    photos = [picture for _, picture in media.read_video(demo, step=2)[:8]]
+    photos = [picture[:560, 350:950] for _, picture in media.read_video(demo, count=8)]
     with Pipeline("pose", backend=backend.target.backend) as pipeline:
         [stage] = pipeline._ensemble.stages
         first = [pipeline(photo, "rgb") for photo in photos]

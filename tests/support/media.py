@@ -59,10 +59,10 @@ def tag_rotation(path, degrees):
     return path
 
 
-def read_video(path, layout="rgb24", step=1):
+def read_video(path, layout="rgb24", step=1, count=None):
     """Each frame's time and pixels."""
     with av.open(str(path)) as container:
-        frames = islice(container.decode(video=0), 0, None, step)
+        frames = islice(container.decode(video=0), 0, count and count * step, step)
         return [(frame.time, frame.to_ndarray(format=layout)) for frame in frames]
 
 

@@ -10,15 +10,21 @@ from PIL import Image
 from tests.support import markers, media
 from tests.support.waiting import until
 from viewfinder.catalog.resolve import catalogue
-from viewfinder.render.style import class_colour
+from viewfinder.render.style import SIDE_COLOURS, class_colour
 from viewfinder.ui import theme
 
 PANEL = 310
 
 
 def row_of(name):
-    """Where the picker lists a built-in model. The user's own comes last."""
-    return 100, 51 + 23 * [*catalogue(), name].index(name)
+    """Where the picker has a model's name. The user's own comes last."""
+    row, column = divmod([*catalogue(), name].index(name), 2)
+    return 90 + 145 * column, 56 + 28 * row
+
+
+def tick_of(name):
+    x, y = row_of(name)
+    return x - 64, y
 
 
 def where(pixels, colour):
@@ -54,6 +60,19 @@ def test_a_click_switches_the_model(desktop, model, tiny, photos, tmp_path, monk
     assert process.wait(30) == 0
 
 
+def test_the_default_shows_a_pose_and_ticks_add_and_drop_models(
+    desktop, photos, tmp_path, real_models
+):
+    Image.fromarray(photos[0][:560, 350:950, ::-1]).save(tmp_path / "one.png")
+    desktop.open(tmp_path / "one.png")
+    desktop.wait_for_title("people on")
+    until(lambda: all(where(desktop.screen(), colour).any() for colour in SIDE_COLOURS.values()))
+    desktop.click(*tick_of("faces"))
+    desktop.wait_for_title("people + faces on")
+    desktop.click(*tick_of("pose"))
+    desktop.wait_for_title("hands + faces on")
+
+
 def test_a_failed_switch_shows_why_and_keeps_the_model(
     desktop, model, picture, tmp_path, monkeypatch
 ):
@@ -86,7 +105,7 @@ def test_the_score_slider_acts_on_a_still_picture(desktop, model, picture):
     desktop.open(picture, "-m", model)
     desktop.wait_for_title("markers.cfg on")
     until(lambda: shows_class(desktop, 0))
-    slider = row_of("markers.cfg")[1] + 90
+    slider = row_of("markers.cfg")[1] + 93
     desktop.click(294, slider)
     until(lambda: not shows_class(desktop, 0))
     desktop.click(190, slider)

@@ -14,7 +14,7 @@ from ..contract import MAX_SIDE, Imported, LayerSummary, Locate
 from .constants import TYPES, is_quantised, quantised_range
 from .file import Damaged, Operator, Subgraph, Tensor, blaming, packed_labels, read_subgraph
 from .network import Layer, Network, Unsupported, Value
-from .operators import OPERATORS, RESTATEMENTS
+from .operators import OPERATORS
 from .postprocess import POSTPROCESS, decode
 
 _LAYERS_NAMED = 3
@@ -26,7 +26,8 @@ def convert(locate: Locate, request: Request) -> Imported:
     net = Network(GraphBuilder(path.stem), request.batch)
     with blaming(str(path)):
         description = _add_input(path, net, subgraph, request)
-    layers = _add_layers(path, net, subgraph)
+        operators = net.without_restatements(subgraph.operators)
+    layers = _add_layers(path, net, operators)
     with blaming(str(path)):
         description = _add_outputs(path, net, subgraph, request, description)
     net.graph.finish(description.to_text())
@@ -60,12 +61,12 @@ def _add_input(path: Path, net: Network, subgraph: Subgraph, request: Request) -
     return Description("raw", size, scale=(high - low) / 255, shift=low, batch=request.batch)
 
 
-def _add_layers(path: Path, net: Network, subgraph: Subgraph) -> list[LayerSummary]:
+def _add_layers(path: Path, net: Network, operators: list[Operator]) -> list[LayerSummary]:
     layers, unsupported = list[LayerSummary](), defaultdict[str, list[str]](list)
-    for operator in subgraph.operators:
+    for operator in operators:
         if operator.kind == POSTPROCESS:
             continue
-        output, before = operator.outputs[0], net.parameters
+        output = operator.outputs[0]
         with blaming(f"{path}, layer {output.name!r} ({operator.kind})"):
             try:
                 _add_layer(net, operator)
@@ -73,9 +74,8 @@ def _add_layers(path: Path, net: Network, subgraph: Subgraph) -> list[LayerSumma
                 unsupported[f"{operator.kind} {form}".strip()].append(output.name)
                 for tensor in operator.outputs:  # a stand-in, so that the rest is checked too
                     net.values[tensor.number] = Value("image", len(tensor.shape) == 4)
-        if not net.is_constant(output):
-            name = f"{len(layers)}_{operator.kind.lower()}"
-            layers.append(LayerSummary(name, output.shape[1:], net.parameters - before))
+        name = f"{len(layers)}_{operator.kind.lower()}"
+        layers.append(LayerSummary(name, output.shape[1:], net.parameters_of(operator)))
     if unsupported:
         listed = "; ".join(f"{kind} in {_some(names)}" for kind, names in unsupported.items())
         raise ViewfinderError(
@@ -99,9 +99,6 @@ def _add_layer(net: Network, operator: Operator) -> None:
             raise Unsupported(f"on {tensor.type}")
     if output.number in net.values or net.is_constant(output):
         raise Damaged("its output has been made before, as in a cycle")
-    if operator.kind in RESTATEMENTS and net.is_constant(layer.input()):
-        net.aliases[output.number] = net.aliases.get(layer.input().number, layer.input())
-        return
     with net.graph.layer(output.name):
         net.values[output.number] = value = OPERATORS[operator.kind](layer)
     net.graph.expect(value.tensor, net.shape(output, value.is_nchw))

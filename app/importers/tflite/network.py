@@ -1,6 +1,7 @@
 """The state of a TFLite subgraph on its way to becoming ONNX, and one operator's view of it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from .constants import quantised_range, values_of
 from .file import Damaged, Operator, Tensor
 
 MAX_PARAMETERS = 1 << 27
+RESTATEMENTS = "DEQUANTIZE", "QUANTIZE", "DENSIFY"  # these change only how values are stored
 NCHW = 0, 3, 1, 2  # as axes of NHWC
 _NHWC = 0, 2, 3, 1
 # By the schema's ActivationFunctionType: none, ReLU, ReLU from -1 to 1, and ReLU6.
@@ -36,7 +38,23 @@ class Network:
     values: dict[int, Value] = field(default_factory=dict)
     aliases: dict[int, Tensor] = field(default_factory=dict)  # of constants, by the copy's number
     padded: dict[str, tuple[str, list[int]]] = field(default_factory=dict)  # source and pads
-    parameters: int = 0
+
+    def without_restatements(self, operators: Iterable[Operator]) -> list[Operator]:
+        """What only unpacks a constant is no layer: `constant` does that as it reads."""
+        layers = []
+        for operator in operators:
+            source = operator.inputs[0] if operator.kind in RESTATEMENTS else None
+            if source and self.is_constant(source):
+                self.aliases[operator.outputs[0].number] = self.aliases.get(source.number, source)
+            else:
+                layers.append(operator)
+        if sum(map(self.parameters_of, layers)) > MAX_PARAMETERS:
+            raise Damaged(f"its weights come to more than the limit of {MAX_PARAMETERS:,}")
+        return layers
+
+    def parameters_of(self, operator: Operator) -> int:
+        constants = filter(self.is_constant, filter(None, operator.inputs))
+        return sum(math.prod(self.aliases.get(tensor.number, tensor).shape) for tensor in constants)
 
     def is_constant(self, tensor: Tensor) -> bool:
         return tensor.number in self.aliases or tensor.data.size > 0
@@ -44,11 +62,7 @@ class Network:
     def constant(self, tensor: Tensor) -> NDArray[Any]:
         if not self.is_constant(tensor):
             raise Unsupported(f"with {tensor.name!r} not a constant")
-        tensor = self.aliases.get(tensor.number, tensor)
-        self.parameters += math.prod(tensor.shape)
-        if self.parameters > MAX_PARAMETERS:
-            raise Damaged(f"the weights come to more than the limit of {MAX_PARAMETERS:,}")
-        return values_of(tensor)
+        return values_of(self.aliases.get(tensor.number, tensor))
 
     def shape(self, tensor: Tensor, nchw: bool) -> list[int]:
         """In the graph, where the file's batch of one has become ours."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import windows
 from .file import Damaged
-from .network import NCHW, Layer, Unsupported, Value
+from .network import NCHW, RESTATEMENTS, Layer, Unsupported, Value
 
 
 def elementwise(operator: str, layer: Layer, **attributes: Any) -> Value:
@@ -122,9 +122,6 @@ def depth_to_space(layer: Layer) -> Value:
     block = layer.options.BlockSize()
     return Value(layer.graph.node("DepthToSpace", layer.picture(), blocksize=block), is_nchw=True)
 
-
-# On a constant these only change how it is stored, and are undone as the constant is read.
-RESTATEMENTS = "DEQUANTIZE", "QUANTIZE", "DENSIFY"
 
 OPERATORS: dict[str, Callable[[Layer], Value]] = {
     "CONV_2D": windows.conv_2d,

@@ -94,5 +94,6 @@ def pool(operator: str, layer: Layer) -> Value:
     options = layer.options
     windows = options.FilterHeight(), options.FilterWidth()
     strides = options.StrideH(), options.StrideW()
-    shape = {"kernel_shape": windows, "strides": strides, "pads": _pads(layer, windows, strides)}
-    return layer.activated(layer.graph.node(operator, layer.picture(), output="", **shape), True)
+    source, pads = layer.picture(), _pads(layer, windows, strides)
+    tensor = layer.graph.node(operator, source, kernel_shape=windows, strides=strides, pads=pads)
+    return layer.activated(tensor, nchw=True)

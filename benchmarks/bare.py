@@ -1,0 +1,18 @@
+"""The floor: an engine alone, replayed as a CUDA graph and waited for."""
+
+from pathlib import Path
+
+from cuda.bindings import driver as cu
+
+from viewfinder.runtime.gpu.device import check
+from viewfinder.runtime.gpu.segment import capture
+
+
+class BareEngine:
+    def __init__(self, lane, folder: Path) -> None:
+        self._stream, self._network = lane.stream, lane.network(folder)
+        self._graph = capture(lane, self._network.run)
+
+    def run(self) -> None:
+        check(cu.cuGraphLaunch(self._graph, self._stream))
+        check(cu.cuStreamSynchronize(self._stream))
