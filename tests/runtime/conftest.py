@@ -12,13 +12,14 @@ class Bench:
         self._on_gpu = backend.target.backend == "tensorrt"
 
     def tensor(self, values):
-        values = np.array(values, np.float32)
+        values = np.array(values, np.float32, order="C")
         if not self._on_gpu:
             return values
         from viewfinder.runtime.gpu.device import check, cu
 
         tensor = self.lane.tensor(values.shape)
-        check(cu.cuMemcpyHtoDAsync(tensor.address, values, values.nbytes, self.lane.stream))
+        source = values.ctypes.data, values.nbytes
+        check(cu.cuMemcpyHtoDAsync(tensor.address, *source, self.lane.stream))
         check(cu.cuStreamSynchronize(self.lane.stream))
         return tensor
 

@@ -1,6 +1,7 @@
 """Whichever TensorRT is installed, and all that differs from 8.5 to 11 and TensorRT-RTX."""
 
 import logging
+import os
 from collections import deque
 from importlib import import_module
 from importlib.util import find_spec
@@ -10,11 +11,13 @@ IS_RTX = find_spec("tensorrt") is None and find_spec("tensorrt_rtx") is not None
 trt: Any = import_module("tensorrt_rtx" if IS_RTX else "tensorrt")
 
 ENGINE_FILE = "network.engine"
-VERSION = f"RTX {trt.__version__}" if IS_RTX else str(trt.__version__)
+QUICK = os.environ.get("VIEWFINDER_QUICK_BUILD") == "1"  # time fewer kernels
+VERSION = f"{'RTX ' * IS_RTX}{trt.__version__}{' (quick build)' * QUICK}"
 _RELEASE = tuple(int(part) for part in trt.__version__.split(".")[:2])
 # From 10 on, the graph's own types decide precision. Before, the builder is told layer by layer.
 STRONGLY_TYPED = IS_RTX or _RELEASE >= (10, 0)
 OLDEST_GPU = (7, 5) if IS_RTX or _RELEASE >= (10, 5) else (7, 0) if STRONGLY_TYPED else (5, 0)
+_ARITHMETIC = "CONVOLUTION", "ACTIVATION", "ELEMENTWISE", "POOLING", "PARAMETRIC_RELU"
 
 if not IS_RTX and _RELEASE < (8, 5):
     raise ImportError(f"TensorRT {VERSION} is older than 8.5")
@@ -58,6 +61,11 @@ def new_config(builder: Any) -> Any:
         libraries = trt.TacticSource.CUBLAS, trt.TacticSource.CUBLAS_LT, trt.TacticSource.CUDNN
         unwanted = sum(1 << int(source) for source in libraries)
         config.set_tactic_sources(config.get_tactic_sources() & ~unwanted)
+    if QUICK and hasattr(config, "builder_optimization_level"):
+        config.builder_optimization_level = 2
+    elif QUICK:
+        config.set_flag(trt.BuilderFlag.ENABLE_TACTIC_HEURISTIC)  # what that level replaced in 8.6
+        config.set_tactic_sources(0)
     return config
 
 
@@ -70,3 +78,5 @@ def allow_half(network: Any, config: Any, full_precision: set[str]) -> None:
         if layer.name in full_precision and layer.get_output(0).dtype == trt.float32:
             layer.precision = trt.float32
             layer.set_output_type(0, trt.float32)
+        elif QUICK and layer.type.name in _ARITHMETIC:
+            layer.precision = trt.float16  # so that no FP32 kernel is timed against it

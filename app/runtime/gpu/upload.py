@@ -91,7 +91,8 @@ class Uploader:
         buffer = self._buffer(block.size)
         image = DeviceImage(frame, buffer, self._idle)
         check(cu.cuEventRecord(buffer.started, stream))
-        check(cu.cuMemcpyHtoDAsync(buffer.address, block, block.size, stream))
+        # By address: the bindings would take an array of one byte for an address itself.
+        check(cu.cuMemcpyHtoDAsync(buffer.address, block.ctypes.data, block.size, stream))
         check(cu.cuEventRecord(buffer.arrived, stream))
         return image
 
