@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import data, markers
-from tests.support.tflite import Writer, by_litert
+from tests.support.tflite import Writer, by_litert, sparse_convolution
 from tests.support.waiting import VIEWFINDER
 from viewfinder import Pipeline, ViewfinderError
 from viewfinder.catalog.resolve import catalogue
@@ -112,6 +112,7 @@ def cap_memory():
         (lambda: one_layer("PAD", SHAPE, ([[0, 99999]] * 4, "int32")), "layers that do not fit"),
         (lambda: one_layer("ADD", SHAPE, ([1], "float32", (4000, 4000))), "has 1 values for"),
         (one_buffer_many_times, "more than the limit of 134,217,728"),
+        (lambda: sparse_convolution(filters=16_777_220), "no valid sparse layout"),
         (lambda: ssd(num_classes=9), "do not fit each other"),
         (lambda: one_layer("RELU", SHAPE), "does not say what its outputs mean"),
     ],

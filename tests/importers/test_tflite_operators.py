@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import data
 from tests.support.matching import relative_error
-from tests.support.tflite import Writer, by_litert, schema
+from tests.support.tflite import Writer, by_litert, sparse_convolution
 from viewfinder.importers import Request
 from viewfinder.importers.tflite import convert
 
@@ -164,18 +164,7 @@ def test_operators(check, build):
 
 
 def test_weights_that_are_sparse_in_blocks(check):
-    net = Writer()
-    kernel = net.constant(np.arange(1, 9), shape=(4, 1, 1, 3))
-    sparsity = net.graph.tensors[kernel].sparsity = schema.SparsityParametersT()
-    rows = schema.DimensionMetadataT(format=1, arraySegmentsType=1, arrayIndicesType=1)
-    rows.arraySegments = schema.Int32VectorT([0, 1, 4])
-    rows.arrayIndices = schema.Int32VectorT([1, 0, 1, 2])
-    *outer, block = (schema.DimensionMetadataT(denseSize=size) for size in (2, 1, 1, 2))
-    sparsity.traversalOrder, sparsity.blockMap = [0, 1, 2, 3, 4], [0]
-    sparsity.dimMetadata = [*outer, rows, block]
-    inputs = 0, net.add("DENSIFY", [kernel], (4, 1, 1, 3)), net.random(4)
-    net.add("CONV_2D", inputs, (1, 9, 8, 4), "Conv2D", strideH=1, strideW=1)
-    check(net)
+    check(sparse_convolution())
 
 
 def test_quantised_layers_keep_the_clamp_that_their_range_implies(tmp_path):

@@ -63,6 +63,22 @@ class Writer:
         return path
 
 
+def sparse_convolution(filters=4):
+    """Its kernel's layout has two blocks of two filters, whatever `filters` claims."""
+    net = Writer()
+    kernel = net.constant(np.arange(1, 9), shape=(filters, 1, 1, 3))
+    sparsity = net.graph.tensors[kernel].sparsity = schema.SparsityParametersT()
+    rows = schema.DimensionMetadataT(format=1, arraySegmentsType=1, arrayIndicesType=1)
+    rows.arraySegments = schema.Int32VectorT([0, 1, 4])
+    rows.arrayIndices = schema.Int32VectorT([1, 0, 1, 2])
+    *outer, block = (schema.DimensionMetadataT(denseSize=size) for size in (2, 1, 1, 2))
+    sparsity.traversalOrder, sparsity.blockMap = [0, 1, 2, 3, 4], [0]
+    sparsity.dimMetadata = [*outer, rows, block]
+    inputs = 0, net.add("DENSIFY", [kernel], (4, 1, 1, 3)), net.random(4)
+    net.add("CONV_2D", inputs, (1, 9, 8, 4), "Conv2D", strideH=1, strideW=1)
+    return net
+
+
 def by_litert(path, image):
     litert = Interpreter(str(path))
     litert.allocate_tensors()

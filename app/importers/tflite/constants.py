@@ -60,26 +60,31 @@ def _densified(values: NDArray[Any], tensor: Tensor) -> NDArray[Any]:
     """Each axis, and then each axis within a block, is stored in full or as compressed rows."""
     sparsity, rank = tensor.sparsity, len(tensor.shape)
     order, blocked = (vector(sparsity, f)[:16].tolist() for f in ("TraversalOrder", "BlockMap"))
+    invalid = Damaged(f"{tensor.name!r} has no valid sparse layout")
     if sorted(order) != list(range(rank + len(blocked))):
-        raise Damaged(f"{tensor.name!r} has no valid sparse layout")
+        raise invalid
     levels = [sparsity.DimMetadata(level) for level in range(len(order))]
-    strides = [math.prod(tensor.shape[axis + 1 :]) for axis in range(rank)]
+    sides = list(tensor.shape)
+    strides = [math.prod(sides[axis + 1 :]) for axis in range(rank)]
     for inner, axis in enumerate(blocked, start=rank):
-        strides.append(strides[axis])
-        strides[axis] *= levels[order.index(inner)].DenseSize()
+        block = levels[order.index(inner)].DenseSize()
+        if block < 1 or not 0 <= axis < rank or sides[axis] % block:
+            raise invalid
+        sides, strides = [*sides, block], [*strides, strides[axis]]
+        sides[axis], strides[axis] = sides[axis] // block, strides[axis] * block
 
-    places, total = np.zeros(1, np.int64), math.prod(tensor.shape)
+    places = np.zeros(1, np.int64)
     for axis, level in zip(order, levels, strict=True):
         if level.Format() == _DENSE:
-            if not 0 < len(places) * level.DenseSize() <= total:
-                raise Damaged(f"{tensor.name!r} has no valid sparse layout")
-            places = (places[:, None] + np.arange(level.DenseSize()) * strides[axis]).ravel()
+            if level.DenseSize() != sides[axis]:
+                raise invalid
+            places = (places[:, None] + np.arange(sides[axis]) * strides[axis]).ravel()
         else:
             counts, indices = np.diff(_indices(level, "Segments")), _indices(level, "Indices")
-            if counts.sum() != len(indices):
-                raise Damaged(f"{tensor.name!r} has no valid sparse layout")
+            if counts.sum() != len(indices) or len(indices) > len(places) * sides[axis]:
+                raise invalid
             places = places.repeat(counts) + indices * strides[axis]
-    dense = np.zeros(total, values.dtype)
+    dense = np.zeros(math.prod(tensor.shape), values.dtype)
     dense[places] = values
     return dense
 
