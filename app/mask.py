@@ -20,7 +20,7 @@ class Mask:
 
     def pixels(self) -> NDArray[np.bool_]:
         """A [height, width] array of the frame, true on the object."""
-        return self._columns().T
+        return np.ascontiguousarray(self._columns().T)
 
     def to_json(self) -> dict[str, Any]:
         """COCO's compressed run-length form."""

@@ -6,10 +6,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from ..importers import FORMATS, Request
-from ..settings import Settings
 from .download import Published
 from .model import Model
-from .network import FAMILIES, STAGES, read_network
+from .network import FAMILIES, STAGES, default_settings, read_network
 from .table import Table
 
 CARDS = Path(str(files("viewfinder.models")))
@@ -28,6 +27,9 @@ def read_card(card: Table, owner: Model | None = None) -> Model:
     request, keypoints = read_network(card.table("network", {}), stage)
     if importer == "darknet" and request != Request():
         raise card.error("importer", "is darknet, which takes no [network] and no other stage.")
+    settings = card.table("settings", {})
+    if owner and (others := settings.rest.keys() - {"size", "letterbox"}):
+        raise settings.error(min(others), "is the whole model's. Move it to [settings].")
     model = Model(
         name=f"{owner.name} detector" if owner else card.path.stem,
         importer=importer,
@@ -36,7 +38,7 @@ def read_card(card: Table, owner: Model | None = None) -> Model:
         request=request,
         labels=_labels(card),
         keypoints=keypoints,
-        settings=Settings().updated(card.table("settings", {}).rest, str(card.path)),
+        settings=default_settings(stage).updated(settings.rest, str(card.path)),
         cards=(card.path,),
     )
     if stage in FAMILIES:

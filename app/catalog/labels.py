@@ -38,6 +38,6 @@ def class_ids(wanted: Sequence[str], labels: Sequence[str]) -> frozenset[int]:
     ids = {str(index): [index] for index in range(len(labels))} | ids
     for name in wanted:
         if name.casefold() not in ids:
-            near = difflib.get_close_matches(name, labels) or [*labels[:8], "..."]
-            raise ViewfinderError(f"classes: the model has no {name!r}. Try {', '.join(near)}")
+            near = difflib.get_close_matches(name, labels) or labels[:8]
+            raise ViewfinderError(f"classes: the model has no {name!r}. Try {', '.join(near)}.")
     return frozenset(index for name in wanted for index in ids[name.casefold()])

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..importers import Request
+from ..settings import Settings
 from .table import Table
 
 MAX_STRIDE = 4096
@@ -15,20 +16,29 @@ class Family(NamedTuple):
     points: int
     outputs: frozenset[str]
     detector_keypoints: int
+    objects: int  # how many are followed, unless a setting says otherwise
 
 
 FAMILIES = {
-    "hands": Family(21, frozenset({"points", "presence", "world", "handedness"}), 3),
-    "pose": Family(39, frozenset({"points", "presence", "world"}), 2),
+    "hands": Family(21, frozenset({"points", "presence", "world", "handedness"}), 3, 2),
+    "pose": Family(39, frozenset({"points", "presence", "world"}), 2, 1),
 }
 STAGES = "detector", "blaze", *FAMILIES
 _OPTIONAL_OUTPUTS = "mask", "heatmap", "unused"
 
 
+def default_settings(stage: str) -> Settings:
+    """MediaPipe's own, for its stages."""
+    if stage == "detector":
+        return Settings()
+    return Settings(0.5, 0.3, FAMILIES[stage].objects if stage in FAMILIES else None)
+
+
 def read_network(table: Table, stage: str) -> tuple[Request, tuple[str, ...]]:
     """What to ask of the importer, and the names of a detector's keypoints."""
     request, keypoints = Request(), tuple[str, ...]()
-    if ends := table.items("range", float, ()):
+    if stage != "detector" or "range" in table.rest:  # a wrong guess would silently find nothing
+        ends = table.items("range", float)
         if len(ends) != 2 or not (math.isfinite(ends[1] - ends[0]) and ends[0] < ends[1]):
             raise table.error("range", "must be what black and white become, such as [-1, 1].")
         request = request._replace(range=(ends[0], ends[1]))

@@ -38,21 +38,34 @@ class Choice:
     precision: str | None = None  # None for the back end's default
     weights: Path | None = None
     labels: Path | None = None
-    settings: Mapping[str, object] = field(default_factory=dict)
+    settings: Mapping[str, object] = field(default_factory=dict)  # as KEY, or as MODEL.KEY
+    origin: "Choice | None" = None  # models that are in that one too stay as they are there
 
     def models(self) -> list[Model]:
-        models = [model for name in self.names for model in _resolve(name)]
+        models = _named_apart([model for name in self.names for model in _resolve(name)])
+        names = [model.name for model in models]
         if len(models) > 1 and (self.weights or self.labels):
             raise ViewfinderError("--weights and --labels suit one model. For more, write cards.")
-        return _named_apart([self._overridden(model) for model in models])
+        for key in self.settings:
+            owner, _, setting = key.rpartition(".")
+            if owner and owner.lower() not in map(str.lower, names):
+                raise ViewfinderError(f"{key} names no model that runs. Use {', '.join(names)}.")
+            if not owner and setting == "classes" and len({m.labels for m in models}) > 1:
+                raise ViewfinderError(f"Say whose classes are meant, as in {names[0]}.classes.")
+        kept = {model.name: model for model in self.origin.models()} if self.origin else {}
+        return [kept.get(model.name) or self._overridden(model) for model in models]
 
     def _overridden(self, model: Model) -> Model:
         weights = {"weights": require_file(self.weights)} if self.weights else {}
+        settings = model.settings
+        for owner in "", model.name.lower():
+            parted = ((key.lower().rpartition("."), value) for key, value in self.settings.items())
+            settings = settings.updated({key: v for (name, _, key), v in parted if name == owner})
         return replace(
             model,
             files={**model.files, **weights},
             labels=find_labels(self.labels) if self.labels else model.labels,
-            settings=model.settings.updated(self.settings),
+            settings=settings,
         )
 
 

@@ -58,6 +58,7 @@ def _add_model_options(command: argparse.ArgumentParser, several: bool = False) 
     add("--labels", metavar="FILE", type=_path, help=text)
     add("--score", metavar="S", help="keep objects that score above this")
     text = "a setting: score, overlap, count, classes, size, letterbox, nms, smooth or mirrored"
+    text += "; MODEL.KEY for one of several models"
     add("--set", metavar="KEY=VALUE", type=_setting, action="append", default=[], help=text)
 
 

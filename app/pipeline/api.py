@@ -1,12 +1,14 @@
 """The pipeline as Python programs use it."""
 
 import logging
+import math
 import os
 import weakref
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from itertools import count
+from numbers import Real
 from pathlib import Path
 from time import perf_counter
 
@@ -80,8 +82,10 @@ class Pipeline:
         """
         arrival, number = perf_counter(), next(self._numbers)
         time = number / 30 if time is None else time
+        if not (isinstance(time, Real) and math.isfinite(time)):
+            raise ViewfinderError(f"time is {time!r}. Pass a number of seconds.")
         frame = replace(
-            Frame.from_image(image, channels), number=number, time=time, arrival=arrival
+            Frame.from_image(image, channels), number=number, time=float(time), arrival=arrival
         )
         with self._ensemble.backend.visit():
             # The result gets a copy, so that the caller may reuse or draw on the array.

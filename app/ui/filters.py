@@ -27,7 +27,7 @@ class Filters:
         """Whether any stage's criteria changed."""
         theme.heading("Detections")
         if not stages:
-            theme.note("No model is running yet.")
+            theme.note("No model is running.")
             return False
         for name, help_text in _SLIDERS.items():
             value, clamp = getattr(stages[0].criteria, name), imgui.SliderFlags.ALWAYS_CLAMP

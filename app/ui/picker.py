@@ -25,6 +25,8 @@ class Picker:
         self._members = {name: members(name) for name in (*catalogue(), *first.names)}
         self._summaries = {name: summary(path) for name, path in catalogue().items()}
         self._precision = first.precision
+        self._origin = first  # what ticks add to, or take from
+        self._carried = {key: v for key, v in first.settings.items() if key in _CARRIED_OVER}
 
     def draw(self, ensemble: Ensemble) -> None:
         theme.heading("Models")
@@ -56,6 +58,7 @@ class Picker:
             imgui.Col.HEADER_HOVERED, theme.CHOSEN if is_running else theme.HOVERED
         )
         if imgui.selectable("##alone", is_running)[0]:
+            self._origin = self._alone(name)
             self._switch((name,))
         imgui.pop_style_color()
         theme.tooltip(self._summaries.get(name, name))
@@ -63,11 +66,14 @@ class Picker:
         imgui.set_cursor_pos_x(start)
         imgui.text(printable(Path(name).name))
 
+    def _alone(self, name: str) -> Choice:
+        first = self._first
+        return first if first.names == (name,) else Choice((name,), settings=self._carried)
+
     def _switch(self, names: tuple[str, ...]) -> None:
-        first, attempt = self._first, self._switcher.attempt
-        settings = {key: value for key, value in first.settings.items() if key in _CARRIED_OVER}
-        choice = first if names == first.names else Choice(names, settings=settings)
-        choice = replace(choice, precision=self._precision)
+        origin, attempt = self._origin, self._switcher.attempt
+        with_ticks = Choice(names, settings=self._carried, origin=origin)
+        choice = replace(origin if names == origin.names else with_ticks, precision=self._precision)
         if choice == self._switcher.running:
             self._switcher.cancel()
         elif attempt is None or choice != attempt.choice:

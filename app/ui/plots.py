@@ -19,7 +19,7 @@ _STEP_COLOURS: dict[str, Rgba] = {
 
 
 def draw_plots(meter: Meter) -> None:
-    steps = meter.milliseconds
+    steps = {step: past for step, past in meter.milliseconds.items() if not np.isnan(past[-1])}
     text = (2 + -(-len(steps) // 2)) * imgui.get_text_line_height_with_spacing()
     spare = imgui.get_content_region_avail()[1] - text - 2 * imgui.get_style().item_spacing[1]
     height = min(max(spare // 2, theme.em(2.5)), theme.em(6))

@@ -62,6 +62,17 @@ def test_flags_beat_presets_and_presets_beat_cards(card):
     assert chosen == [("mine", 0.5, 0.1), ("mine#2", 1, 0.1)]
 
 
+def test_a_setting_may_name_its_model_and_outlasts_a_tick():
+    first = Choice(("people",), settings={"pose.count": "3", "count": "1", "smooth": "false"})
+    assert [model.settings.count for model in first.models()] == [3, 1]
+    pose, faces = Choice(("pose", "faces"), origin=first).models()
+    assert (pose, faces.settings.smooth) == (first.models()[0], True)
+    with pytest.raises(ViewfinderError, match=r"names no model that runs\. Use pose, hands"):
+        resolve("people", settings={"ssd.score": 1})
+    with pytest.raises(ViewfinderError, match=r"as in pose\.classes"):
+        resolve("people", settings={"classes": "hand"})
+
+
 def test_a_card_saved_on_windows(card):
     expected = resolve(card)
     card.write_text(CARD.replace("importer", "Importer"), "utf-8-sig", newline="\r\n")
@@ -103,6 +114,8 @@ def test_a_bad_card_is_explained(card, old, new, message):
         ("range = [0, 1]", "range = [1]", "network.range must be what black and white become"),
         ("range = [0, 1]", 'range = ["0", 1]', "each entry a number"),
         ("[8, 16, 16, 16]", "[8, 0]", "detector.network.strides and anchors must be from 1"),
+        ("range = [0, 1]", "", "network.range is missing"),
+        ('size = "192x192"', "score = 0.9", "detector.settings.score is the whole model's"),
         ("strides =", "stride =", "detector.network.strides is missing"),
         (', "world"', "", "network.outputs must name handedness, points, presence, world"),
         ("[detector.", "[palm.", "detector is missing"),

@@ -71,6 +71,8 @@ def test_slips_are_caught_at_once(pipeline):
         pipeline.run("absent.mp4")
     with pytest.raises(ViewfinderError, match="For an array, call the pipeline"):
         pipeline.run(markers.picture())
+    with pytest.raises(ViewfinderError, match="a number of seconds"):
+        pipeline(markers.picture(), "rgb", time=float("nan"))
     with pytest.raises(AttributeError):
         pipeline.score = 0.9
     assert pipeline(markers.picture(), "rgb"), "an empty result is still a result"

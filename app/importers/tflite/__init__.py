@@ -53,7 +53,7 @@ def _add_input(path: Path, net: Network, subgraph: Subgraph, request: Request) -
     if max(size) > MAX_SIDE:
         raise Damaged(f"its input is {size[0]} x {size[1]}, and the limit of a side is {MAX_SIDE}")
     if request.size not in (None, size):
-        raise ViewfinderError(f"size: {path} is fixed at {size[0]}x{size[1]}. Leave size out.")
+        raise ViewfinderError(f"size: {path.name} is fixed at {size[0]}x{size[1]}. Leave size out.")
     net.values[image.number] = Value(net.graph.input("image", net.shape(image, nchw=True)), True)
     # A quantised input takes the pixels as they are. TensorFlow's detectors take -1 to 1.
     unquantised = (-1, 1) if image.type.startswith("FLOAT") else (0, 255)
@@ -122,4 +122,4 @@ def _add_outputs(
             outputs = [output(tensor) for tensor in subgraph.outputs]
             return heads.by_request(net.graph, outputs, request, description)
     except (heads.Misfit, Unsupported) as error:
-        raise ViewfinderError(f"{path} does not fit its card: {error}. Check [network].") from None
+        raise ViewfinderError(f"{path} does not fit its card: {error}. Check both.") from None
