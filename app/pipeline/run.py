@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 
 from ..errors import Cancelled
 from .ensemble import Ensemble, History
@@ -39,7 +40,9 @@ class Run:
         try:
             while self.count != self._limit and (turn := self.player.next()):
                 with self._processing:
-                    result = self.ensemble.process(turn.frame, self._history)
+                    # A frame that is only shown anew must not move the tracks on.
+                    history = self._history if turn.is_new else deepcopy(self._history)
+                    result = self.ensemble.process(turn.frame, history)
                 if turn.is_new:
                     for sink in self._sinks:
                         sink(result)

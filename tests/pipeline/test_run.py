@@ -8,10 +8,11 @@ from itertools import pairwise
 import pytest
 
 from tests.support import markers
-from tests.support.media import PacedSource
+from tests.support.media import PacedSource, read_video
 from tests.support.waiting import until
 from viewfinder import ViewfinderError
 from viewfinder.capture import open_source
+from viewfinder.catalog.resolve import Choice
 from viewfinder.pipeline.ensemble import Ensemble
 from viewfinder.pipeline.feed import READ_AHEAD, Feed
 from viewfinder.pipeline.player import Player
@@ -99,6 +100,24 @@ def test_pause_step_seek_and_refresh(cpu, video):
         player.seek(0)
         until(lambda: len(seen) > 5)
         assert seen[:6] == [0, 1, 27, 28, 29, 0]
+
+
+def test_showing_a_paused_frame_anew_leaves_later_results_as_they_were(cpu, demo, real_models):
+    [(_, picture)] = read_video(demo, count=1)
+
+    def second_pose(refreshes):
+        source = PacedSource(picture[:560, 350:950], 0.03, live=False, count=2)
+        player = Player(Feed(source, cpu.pin), stay=True)
+        player.step()
+        with Ensemble(cpu, Choice(("pose",)).models()) as ensemble, Run(player, ensemble) as run:
+            for control in *[player.refresh] * refreshes, player.step:
+                before = until(lambda: run.latest)
+                control()
+                until(lambda: run.latest is not before)  # noqa: B023
+            [pose] = run.latest
+        return pose.keypoints
+
+    assert second_pose(refreshes=3) == second_pose(refreshes=0)
 
 
 def test_a_repeating_file_starts_over(cpu, video):
