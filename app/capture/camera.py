@@ -102,8 +102,9 @@ class Camera(Source):
                 raise ViewfinderError(
                     f"{self.name} stopped giving frames. Plug it in again."
                 ) from None
-            self._first_time = decoded.time if self._first_time is None else self._first_time
-            frame = to_frame(decoded, self.name, self._number, decoded.time - self._first_time, 0)
+            stamp = decoded.time or 0.0
+            self._first_time = stamp if self._first_time is None else self._first_time
+            frame = to_frame(decoded, self.name, self._number, stamp - self._first_time, 0)
             self._number += 1
             return frame.packed()  # raw frames lie in the driver's few buffers, which it needs back
 

@@ -15,13 +15,16 @@ from ..frame import LAYOUTS, RGB_LAYOUTS, Bytes, Colour, Frame, check_size, plan
 _MATRICES = {1: "bt709", 9: "bt2020", 10: "bt2020"}
 _FULL_RANGE = 2
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as terminal art
+_PYAV = int(av.__version__.partition(".")[0])
+# Older ones fail on a tag that is not UTF-8 unless told this. Newer ones refuse the argument.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _PYAV < 19 else {}
 
 
 def open_file(path: Path) -> tuple[InputContainer, VideoStream]:
-    """The name is only a name: never a protocol or a numbered pattern."""
-    options = {"pattern_type": "none", "protocol_whitelist": "file"}
+    """The name is never taken for a protocol, and a playlist reaches no network."""
+    options = {"protocol_whitelist": "file"}
     try:
-        container = av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+        container = av.open(f"file:{path}", container_options=options, **_ANY_TAGS)
     except av.FFmpegError as error:
         raise unreadable(path, str(error.strerror)) from None
     stream = container.streams.best("video")
@@ -33,6 +36,7 @@ def open_file(path: Path) -> tuple[InputContainer, VideoStream]:
         raise unreadable(path, "FFmpeg has no decoder for it")
     if stream.codec_context.width:
         check_size(str(path), stream.codec_context.width, stream.codec_context.height)
+    stream.codec_context.thread_type = "AUTO"
     return container, stream
 
 

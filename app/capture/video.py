@@ -27,7 +27,6 @@ class Video(Source):
         if self._container.duration:
             self.duration = self._container.duration / av.time_base
         self.count = self._stream.frames or None
-        self._stream.thread_type = "AUTO"
         self._timed = self._decode()
         self._origin: float | None = None  # the first frame's stamp
         self._number = self._shot = 0
@@ -53,7 +52,6 @@ class Video(Source):
         if first is None:
             self.close()  # opening anew rewinds even a raw stream
             self._container, self._stream = open_file(self._path)
-            self._stream.thread_type = "AUTO"
             self._timed = self._decode()
         frames = chain([first] if first else [], self._timed)
         self._timed = dropwhile(lambda timed: timed[1] + 1 / self.rate <= seconds + 1e-6, frames)

@@ -38,6 +38,13 @@ def test_frames_keep_their_own_times(tmp_path):
     assert [f.time for f in frames_of(film)] == pytest.approx(np.arange(5) * 1001 / 24000)
 
 
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path, video):
+    whole, path = video.read_bytes(), tmp_path / f"latin1{video.suffix}"
+    assert b"Lavf" in whole  # the muxer's name
+    path.write_bytes(whole.replace(b"Lavf", "Café".encode("latin-1")))
+    assert len(frames_of(path)) == 30
+
+
 @pytest.mark.parametrize("rotation", [90, 180, 270])
 def test_a_rotation_tag_is_obeyed(tmp_path, rotation):
     upright = markers.picture((320, 160), red=(0, 0, 40, 40))

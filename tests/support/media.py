@@ -31,8 +31,8 @@ def write_video(
     with av.open(str(path), "w") as container:
         stream = container.add_stream("ffv1" if path.suffix == ".mkv" else "libx264", rate=rate)
         h264 = {"g": "25", "bf": "3", "b_strategy": "0"} if b_frames else {"qp": "0", "g": "10"}
-        stream.options = {} if path.suffix == ".mkv" else h264
         codec = stream.codec_context
+        codec.options = {} if path.suffix == ".mkv" else h264
         codec.sample_aspect_ratio = Fraction(pixel_aspect)
         codec.height, codec.width = pictures[0].shape[:2]
         codec.pix_fmt, codec.colorspace, codec.color_range = layout, tag, 1 + full_range

@@ -63,8 +63,8 @@ def mean(layer: Layer) -> Value:
 
 def pad(layer: Layer) -> Value:
     source, nchw = layer.net.value(layer.input())
-    pads = layer.constant(1).reshape(len(layer.input().shape), 2)
-    pads = pads[list(NCHW)] if nchw else pads
+    by_axis = layer.constant(1).reshape(len(layer.input().shape), 2)
+    pads = by_axis[list(NCHW)] if nchw else by_axis
     if pads.min() < 0:
         raise Damaged("it pads by a negative amount")
     tensor = layer.graph.node("Pad", source, layer.graph.constant(pads.T.ravel(), np.int64))
