@@ -46,22 +46,39 @@ class Rect(NamedTuple):
     height: int
 
 
-def centred(content: Size, area: Size) -> Rect:
-    """The largest whole-pixel rectangle of `content`'s shape in `area`, rounded as Darknet does."""
+def centred(content: Size, area: Size, rounded: bool = False) -> Rect:
+    """The largest whole-pixel rectangle of `content`'s shape in `area`.
+
+    Darknet cuts its shorter side short, and Ultralytics rounds it.
+    """
     (width, height), (area_width, area_height) = content, area
+    whole = round if rounded else int
     if area_width * height < area_height * width:
-        width, height = area_width, max(1, height * area_width // width)
+        width, height = area_width, max(1, whole(height * area_width / width))
     else:
-        width, height = max(1, width * area_height // height), area_height
+        width, height = max(1, whole(width * area_height / height)), area_height
     return Rect((area_width - width) // 2, (area_height - height) // 2, width, height)
 
 
 @lru_cache(maxsize=64)
-def tensor_to_frame(tensor: Size, frame: Size, letterbox: bool) -> Affine:
+def tensor_to_frame(tensor: Size, frame: Size, letterbox: bool, rounded: bool = False) -> Affine:
     """From a network's input to the frame that was stretched, or letterboxed, into it."""
-    used = centred(frame, tensor) if letterbox else Rect(0, 0, *tensor)
+    used = centred(frame, tensor, rounded) if letterbox else Rect(0, 0, *tensor)
     x, y = frame[0] / used.width, frame[1] / used.height
     return Affine.scaling(x, y, -used.left * x, -used.top * y)
+
+
+@lru_cache(maxsize=64)
+def sampling(tensor: Size, frame: Size, alignment: str) -> Affine:
+    """Where a stretch takes its samples, by which points of the two pictures it lays together.
+
+    TensorFlow 1 joins the centres of the first pixels ("origin"), or of the last too ("corners").
+    """
+    if alignment == "centres":
+        return tensor_to_frame(tensor, frame, False)
+    less = alignment == "corners"
+    x, y = ((f - less) / max(t - less, 1) for f, t in zip(frame, tensor, strict=True))
+    return Affine.scaling(x, y, (1 - x) / 2, (1 - y) / 2)
 
 
 @lru_cache(maxsize=64)

@@ -96,7 +96,7 @@ def inspect(options: Namespace) -> None:
             imported = read(partial(model.file, progress=progress), model.to_request())
         facts = _facts(model, imported, _is_present(model))
         print("\n" * bool(index) + f"{'LAYER':<30}{'OUTPUT':<20}{'WEIGHTS':>12}")
-        for name, shape, parameters in imported.layers:
+        for name, _, shape, parameters, _ in imported.survey.layers:
             count = f"{parameters:,}" if parameters else ""
             print(f"{name:<30}{' x '.join(map(str, shape)):<20}{count:>12}".rstrip())
         print("", *(f"{name:<9}{printable(text)}" for name, text in facts.items()), sep="\n")
@@ -114,7 +114,7 @@ def _facts(model: Model, imported: "Imported", has_weights: bool) -> dict[str, s
     fitted = "a rotated crop" if model.detector else "letterboxed" if letterbox else "stretched"
     black, white = description.shift, description.shift + 255 * description.scale
     classes = f"{len(labels)}: {', '.join(labels[:6])}{', ...' * (len(labels) > 6)}"
-    total = sum(layer.parameters for layer in imported.layers)
+    total = sum(layer.parameters for layer in imported.survey.layers)
     return {
         "Model": f"{model.name} ({model.importer})",
         "Input": f"{image}, RGB from {black:.3g} to {white:.3g}, {fitted}",

@@ -7,6 +7,14 @@ from ..geometry import Size
 
 MAX_KEYPOINTS = 64  # of a detector
 
+# OpenPose's maps are one for each part and the background, and then x and y for each limb.
+PARTS = 18
+HEAT_MAPS = PARTS + 1
+LIMBS = (
+    *((1, 8), (8, 9), (9, 10), (1, 11), (11, 12), (12, 13), (1, 2), (2, 3), (3, 4), (2, 16)),
+    *((1, 5), (5, 6), (6, 7), (5, 17), (1, 0), (0, 14), (0, 15), (14, 16), (15, 17)),
+)
+
 
 @dataclass(frozen=True)
 class Description:
@@ -17,6 +25,7 @@ class Description:
     - blaze: likewise for one class, with each box followed by its keypoints' x and y.
     - landmarks: `landmarks` [batch, points, 7] as x, y, depth, visibility and a world point,
       `presence` [batch, 1, 1], and perhaps `handedness` likewise and `mask` [batch, 1, h, w].
+    - openpose: `maps` [1, 57, h, w].
     - raw: the file's own, which no stage can read.
     """
 
@@ -26,6 +35,8 @@ class Description:
     shift: float
     batch: int = 1
     letterbox: bool = False
+    rounded: bool = False  # whether a letterbox's sides are rounded, rather than cut short
+    alignment: str = "centres"  # of the maker's stretching: see `geometry.sampling`
     padding: float = 0.0  # the grey of a letterbox's bars, in 0..255
     class_count: int = 0
     labels: str = ""  # a label file's text, if the model's file holds one

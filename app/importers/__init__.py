@@ -20,6 +20,7 @@ FORMATS = {
     "darknet": Format(1, {"cfg": ".cfg", "weights": ".weights"}),
     "tflite": Format(1, {"weights": ".tflite"}),
 }
+LAYOUTS = "yolov5", "yolov8", "end2end", "boxes", "openpose"
 
 
 class Request(NamedTuple):
@@ -28,6 +29,13 @@ class Request(NamedTuple):
     size: Size | None = None
     batch: int = 1
     range: tuple[float, float] | None = None  # what black and white become in the input
+    order: str = "rgb"
+    mean: tuple[float, ...] = ()  # taken from each channel after that, in the input's own order
+    std: tuple[float, ...] = ()  # which each channel is then divided by
+    tensors: tuple[str, ...] = ()  # to read in place of the file's outputs
+    layout: str = ""  # of a detector's outputs
+    normalised: bool = False  # whether its boxes are in fractions of the input
+    classes: int = 0
     strides: tuple[int, ...] = ()  # of each layer of a MediaPipe detector's anchors
     anchors: int = 2  # for each cell of each such layer
     outputs: tuple[str, ...] = ()  # what each output of a landmark network is

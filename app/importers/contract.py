@@ -1,7 +1,7 @@
 """What every importer offers."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -18,15 +18,26 @@ Locate = Callable[[str], Path]
 
 class LayerSummary(NamedTuple):
     name: str
-    shape: tuple[int, ...]
+    operator: str
+    shape: tuple[int, ...] | None  # None if it follows an unsupported layer
     parameters: int
+    refusal: str | None = None  # which form of its operator is unsupported; empty for all
+
+
+class Survey(NamedTuple):
+    """A file as its maker wrote it."""
+
+    layers: list[LayerSummary]
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Imported:
     model: onnx.ModelProto
     description: Description
-    layers: list[LayerSummary]
+    survey: Survey
+    guess: Mapping[str, object] = field(default_factory=dict)  # at a card's [network]
 
 
 class Importer(Protocol):
@@ -35,3 +46,8 @@ class Importer(Protocol):
 
     def convert(self, locate: Locate, request: Request) -> Imported:
         """The whole network, in FP32."""
+
+
+def signature(name: str, element: str, shape: Iterable[int | None]) -> str:
+    """Such as "images float32 [?, 3, 640, 640]"."""
+    return f"{name} {element} [{', '.join(str(side or '?') for side in shape)}]"

@@ -7,7 +7,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,25 +15,18 @@ from ..frame import Floats
 from ..geometry import Size
 from ..graph.builder import GraphBuilder
 from ..graph.description import MAX_KEYPOINTS, Description
-from . import Request
+from . import Request, layouts
+from .faults import Misfit
+from .layouts import TO_CORNERS, Output
 
-# From a centre and half sides to left, top, right and bottom.
-_TO_CORNERS = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-1, 0, 1, 0], [0, -1, 0, 1]])
 _HEAT_REACH = 3  # cells to each side of a landmark
-
-
-class Output(NamedTuple):
-    tensor: str
-    shape: tuple[int, ...]  # NCHW for a picture
-
-
-class Misfit(Exception):
-    """The card describes another network. The message is a clause that says how."""
 
 
 def by_request(
     graph: GraphBuilder, outputs: Sequence[Output], request: Request, description: Description
 ) -> Description:
+    if request.layout:
+        return layouts.read(graph, outputs, request, description)
     if request.strides:
         keypoints = blaze(graph, outputs, request, description.size)
         return replace(description, kind="blaze", class_count=1, points=keypoints, letterbox=True)
@@ -66,7 +58,7 @@ def ssd(
     growth = graph.times(graph.slice(codes.tensor, 2, 2, 4), np.divide([[[1]]], scales[2:]))
     halves = graph.times(graph.node("Exp", growth), sides / 2)
     parts = graph.concat([graph.plus(shift, centres), halves], axis=2)
-    to_pixels = graph.constant(_TO_CORNERS[[1, 0, 3, 2]] * (size * 2))
+    to_pixels = graph.constant(TO_CORNERS[[1, 0, 3, 2]] * (size * 2))
     _, count, columns = scores.shape
     graph.output("boxes", [1, count, 4], graph.node("MatMul", parts, to_pixels))
     foreground = graph.slice(scores.tensor, 2, columns - classes, columns)
@@ -97,7 +89,7 @@ def blaze(graph: GraphBuilder, outputs: Sequence[Output], request: Request, size
     if cells * request.anchors != count:
         raise Misfit(f"it has {count:,} anchors, and strides give {cells * request.anchors:,}")
     to_corners = np.eye(columns)
-    to_corners[:4, :4] = _TO_CORNERS * [[1], [1], [0.5], [0.5]]
+    to_corners[:4, :4] = TO_CORNERS * [[1], [1], [0.5], [0.5]]
     offsets = graph.node("MatMul", codes.tensor, graph.constant(to_corners))
     centres = np.tile(blaze_anchors(size, request.strides, request.anchors), columns // 2)
     graph.output("boxes", codes.shape, graph.plus(offsets, centres[None]))

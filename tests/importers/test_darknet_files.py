@@ -118,5 +118,5 @@ def test_any_wrong_value_gives_a_message_or_a_consistent_network(tiny, scratch, 
     scratch.write_text("\n".join(lines))
     with suppress(ViewfinderError):
         assert all(
-            min(layer.shape) > 0 for layer in outline(lambda role: scratch, Request()).layers
+            min(layer.shape) > 0 for layer in outline(lambda role: scratch, Request()).survey.layers
         )

@@ -86,7 +86,7 @@ def test_every_tflite_model_builds(build_with_rtx, real_models, request, name):
 def test_every_cfg_builds(build_with_rtx, extra_data, path: Path, tmp_path):
     cfg = tmp_path / path.name
     cfg.write_text(path.read_text())
-    count = sum(layer.parameters for layer in outline(lambda role: cfg, Request()).layers)
+    count = sum(layer.parameters for layer in outline(lambda role: cfg, Request()).survey.layers)
     values = np.random.default_rng(0).random(count, np.float32) / 100
     cfg.with_suffix(".weights").write_bytes(darknet.HEADER + values.tobytes())
     assert build_with_rtx(cfg, "fp16") > count

@@ -9,7 +9,7 @@ from ...geometry import Size
 from ...graph.builder import GraphBuilder
 from ...graph.description import Description
 from .. import Request
-from ..contract import MAX_SIDE, Imported, LayerSummary, Locate
+from ..contract import MAX_SIDE, Imported, LayerSummary, Locate, Survey
 from .cfg import Section, read_cfg
 from .keys import HARMLESS, SWITCHES
 from .layers import LAYERS, strides
@@ -65,7 +65,7 @@ def _translate(path: Path, size: Size | None) -> tuple[Imported, Network]:
         diou_exponent=net.heads[-1].diou_exponent,  # Darknet asks the last head
     )
     graph.finish(description.to_text())
-    return Imported(graph.model, description, summaries), net
+    return Imported(graph.model, description, Survey(summaries)), net
 
 
 def _add_layer(net: Network, section: Section) -> LayerSummary:
@@ -76,7 +76,8 @@ def _add_layer(net: Network, section: Section) -> LayerSummary:
     if min(feature.shape) < 1 or math.prod(feature.shape) > MAX_FEATURE_VALUES:
         raise section.error("", f"this layer's output would be {feature}. Check its numbers.")
     net.features.append(feature)
-    return LayerSummary(name, feature.shape, sum(slot.count for slot in net.slots[slots_before:]))
+    parameters = sum(slot.count for slot in net.slots[slots_before:])
+    return LayerSummary(name, section.kind, feature.shape, parameters)
 
 
 def _refuse_unknown_layers(path: Path, sections: list[Section]) -> None:

@@ -1,6 +1,5 @@
 """TFLite files. Every network becomes FP32 and NCHW, however it is stored."""
 
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,14 +9,16 @@ from ...errors import ViewfinderError
 from ...graph.builder import GraphBuilder
 from ...graph.description import Description
 from .. import Request, heads
-from ..contract import MAX_SIDE, Imported, LayerSummary, Locate
+from ..contract import Imported, LayerSummary, Locate, Survey, signature
+from ..faults import Damaged, Misfit, Unsupported, UnsupportedOperators, blaming
+from ..layouts import Output, guessed_network
+from ..nhwc import Value
+from ..picture import add_input, input_size
 from .constants import TYPES, is_quantised, quantised_range
-from .file import Damaged, Operator, Subgraph, Tensor, blaming, packed_labels, read_subgraph
-from .network import Layer, Network, Unsupported, Value
+from .file import Operator, Subgraph, Tensor, packed_labels, read_subgraph
+from .network import Layer, Network
 from .operators import OPERATORS
 from .postprocess import POSTPROCESS, decode
-
-_LAYERS_NAMED = 3
 
 
 def convert(locate: Locate, request: Request) -> Imported:
@@ -27,7 +28,13 @@ def convert(locate: Locate, request: Request) -> Imported:
     with blaming(str(path)):
         description = _add_input(path, net, subgraph, request)
         operators = net.without_restatements(subgraph.operators)
-    layers = _add_layers(path, net, operators)
+    inputs, outputs = (
+        tuple(signature(tensor.name, tensor.type.lower(), tensor.shape) for tensor in tensors)
+        for tensors in (subgraph.inputs, subgraph.outputs)
+    )
+    survey = Survey(_add_layers(path, net, operators), inputs, outputs)
+    if any(layer.refusal is not None for layer in survey.layers):
+        raise UnsupportedOperators(path, survey, f"{__name__}.operators")
     with blaming(str(path)):
         description = _add_outputs(path, net, subgraph, request, description)
     net.graph.finish(description.to_text())
@@ -38,7 +45,8 @@ def convert(locate: Locate, request: Request) -> Imported:
         raise ViewfinderError(
             f"{path} has layers that do not fit ({cause}). Export it again."
         ) from None
-    return Imported(net.graph.model, description, layers)
+    guess = guessed_network([tensor.shape for tensor in subgraph.outputs], description)
+    return Imported(net.graph.model, description, survey, guess)
 
 
 outline = convert  # the weights are in the same file
@@ -49,45 +57,32 @@ def _add_input(path: Path, net: Network, subgraph: Subgraph, request: Request) -
     if len(shapes) != 1 or len(shapes[0]) != 4 or shapes[0][::3] != [1, 3]:
         raise ViewfinderError(f"{path} takes {shapes}. Bring a model of one [1, h, w, 3] picture.")
     [image] = subgraph.inputs
-    size = image.shape[2], image.shape[1]
-    if max(size) > MAX_SIDE:
-        raise Damaged(f"its input is {size[0]} x {size[1]}, and the limit of a side is {MAX_SIDE}")
-    if request.size not in (None, size):
-        raise ViewfinderError(f"size: {path.name} is fixed at {size[0]}x{size[1]}. Leave size out.")
-    net.values[image.number] = Value(net.graph.input("image", net.shape(image, nchw=True)), True)
+    size = input_size(path, (image.shape[2], image.shape[1]), request)
     # A quantised input takes the pixels as they are. TensorFlow's detectors take -1 to 1.
-    unquantised = (-1, 1) if image.type.startswith("FLOAT") else (0, 255)
-    low, high = request.range or (quantised_range(image) if is_quantised(image) else unquantised)
-    return Description("raw", size, scale=(high - low) / 255, shift=low, batch=request.batch)
+    of_floats = (0, 1) if request.layout else (-1, 1)
+    unquantised = of_floats if image.type.startswith("FLOAT") else (0, 255)
+    usual_range = quantised_range(image) if is_quantised(image) else unquantised
+    tensor, description = add_input(net.graph, size, request, usual_range)
+    net.values[image.number] = Value(tensor, is_nchw=True)
+    return description
 
 
 def _add_layers(path: Path, net: Network, operators: list[Operator]) -> list[LayerSummary]:
-    layers, unsupported = list[LayerSummary](), defaultdict[str, list[str]](list)
+    layers = []
     for operator in operators:
         if operator.kind == POSTPROCESS:
             continue
-        output = operator.outputs[0]
+        output, refusal = operator.outputs[0], None
         with blaming(f"{path}, layer {output.name!r} ({operator.kind})"):
             try:
                 _add_layer(net, operator)
             except Unsupported as form:
-                unsupported[f"{operator.kind} {form}".strip()].append(output.name)
+                refusal = str(form)
                 for tensor in operator.outputs:  # a stand-in, so that the rest is checked too
                     net.values[tensor.number] = Value("image", len(tensor.shape) == 4)
-        name = f"{len(layers)}_{operator.kind.lower()}"
-        layers.append(LayerSummary(name, output.shape[1:], net.parameters_of(operator)))
-    if unsupported:
-        listed = "; ".join(f"{kind} in {_some(names)}" for kind, names in unsupported.items())
-        raise ViewfinderError(
-            f"{path} has unsupported operators: {listed}. "
-            "To add one, write a function for the table in viewfinder.importers.tflite.operators."
-        )
+        count = net.parameters_of(operator)
+        layers.append(LayerSummary(output.name, operator.kind, output.shape[1:], count, refusal))
     return layers
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _LAYERS_NAMED
-    return ", ".join(map(repr, names[:_LAYERS_NAMED])) + (f" and {more} more" if more > 0 else "")
 
 
 def _add_layer(net: Network, operator: Operator) -> None:
@@ -107,9 +102,9 @@ def _add_layer(net: Network, operator: Operator) -> None:
 def _add_outputs(
     path: Path, net: Network, subgraph: Subgraph, request: Request, description: Description
 ) -> Description:
-    def output(tensor: Tensor) -> heads.Output:
+    def output(tensor: Tensor) -> Output:
         nchw = len(tensor.shape) == 4
-        return heads.Output(net.laid_out(tensor, nchw), tuple(net.shape(tensor, nchw)))
+        return Output(net.laid_out(tensor, nchw), tuple(net.shape(tensor, nchw)))
 
     try:
         with net.graph.layer("decode", full_precision=True):
@@ -121,5 +116,5 @@ def _add_outputs(
                 raise Damaged("it has no outputs")
             outputs = [output(tensor) for tensor in subgraph.outputs]
             return heads.by_request(net.graph, outputs, request, description)
-    except (heads.Misfit, Unsupported) as error:
-        raise ViewfinderError(f"{path} does not fit its card: {error}. Check both.") from None
+    except Unsupported as error:
+        raise Misfit(error) from None

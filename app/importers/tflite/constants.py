@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .file import Damaged, Tensor, union, vector
+from ..faults import Damaged
+from .file import Tensor, union, vector
 
 TYPES = {
     "FLOAT32": "<f4",

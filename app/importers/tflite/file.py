@@ -1,11 +1,9 @@
 """A TFLite file's first subgraph as plain values. Nothing in the file is trusted."""
 
 import math
-import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +14,9 @@ import tflite
 from numpy.typing import NDArray
 
 from ...errors import ViewfinderError
-from ...files import MAX_TEXT_BYTES, impostor
+from ...files import MAX_TEXT_BYTES
+from ..faults import Damaged, blaming, read_model
 
-MAX_BYTES = 1 << 29
 MAX_OPERATORS = 10_000
 MAX_OPERANDS = 100
 MAX_RANK = 6
@@ -32,10 +30,6 @@ def _names(enumeration: type) -> dict[int, str]:
 _OPERATORS, _OPTIONS, _TYPES = map(
     _names, (tflite.BuiltinOperator, tflite.BuiltinOptions, tflite.TensorType)
 )
-
-
-class Damaged(Exception):
-    """The message is a clause that says what is wrong."""
 
 
 class Tensor(NamedTuple):
@@ -63,26 +57,10 @@ class Subgraph(NamedTuple):
     operators: tuple[Operator, ...]
 
 
-@contextmanager
-def blaming(subject: str) -> Iterator[None]:
-    """A flatbuffer has no checksum, so damage shows as whatever error its wild numbers cause."""
-    remedy = "Fetch or export the file again."
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except Damaged as error:
-        raise ViewfinderError(f"{subject}: {error}. {remedy}") from None
-    except (struct.error, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as e:
-        raise ViewfinderError(f"{subject} is damaged or cut short. {remedy}") from e
-
-
 def read_subgraph(path: Path) -> Subgraph:
-    if path.stat().st_size > MAX_BYTES:
-        raise ViewfinderError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB. Check the path.")
-    content = path.read_bytes()
+    content = read_model(path, "TFLite model")
     if content[4:8] != b"TFL3":
-        really = impostor(content[:256]) or "in another format"
-        raise ViewfinderError(f"{path} is no TFLite model: it is {really}. Fetch the file again.")
+        raise ViewfinderError(f"{path} is no TFLite model, despite its name. Fetch the file again.")
     with blaming(str(path)):
         return _Reader(content).subgraph()
 

@@ -3,32 +3,21 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...graph.builder import GraphBuilder
+from ..faults import Damaged, Unsupported
+from ..nhwc import NCHW, Value, laid_out
 from .constants import quantised_range, values_of
-from .file import Damaged, Operator, Tensor
+from .file import Operator, Tensor
 
 MAX_PARAMETERS = 1 << 27
 RESTATEMENTS = "DEQUANTIZE", "QUANTIZE", "DENSIFY"  # these change only how values are stored
-NCHW = 0, 3, 1, 2  # as axes of NHWC
-_NHWC = 0, 2, 3, 1
 # By the schema's ActivationFunctionType: none, ReLU, ReLU from -1 to 1, and ReLU6.
 _FUSED = {0: (-math.inf, math.inf), 1: (0, math.inf), 2: (-1, 1), 3: (0, 6)}
-
-
-class Unsupported(Exception):
-    """The message says which form of an operator is not supported, as in "with a stride"."""
-
-
-class Value(NamedTuple):
-    """An ONNX tensor. Pictures are held as NCHW, and all else in the file's own order."""
-
-    tensor: str
-    is_nchw: bool
 
 
 @dataclass
@@ -77,14 +66,10 @@ class Network:
         return self.values[tensor.number]
 
     def laid_out(self, tensor: Tensor, nchw: bool) -> str:
-        """Only a reshape, or a picture made by one, ever needs a transpose."""
-        name, is_nchw = self.value(tensor)
-        if is_nchw == nchw:
-            return name
-        _, height, width, channels = tensor.shape
-        if channels == 1 or height == width == 1:
-            return self.graph.reshape(name, self.shape(tensor, nchw))
-        return self.graph.node("Transpose", name, perm=NCHW if nchw else _NHWC)
+        value = self.value(tensor)
+        if value.is_nchw == nchw:
+            return value.tensor
+        return laid_out(self.graph, value, self.shape(tensor, nchw=False), nchw)
 
 
 class Layer:

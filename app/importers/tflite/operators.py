@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .. import nhwc
+from ..faults import Damaged, Unsupported
+from ..nhwc import NCHW, Value
 from . import windows
-from .file import Damaged
-from .network import NCHW, RESTATEMENTS, Layer, Unsupported, Value
+from .network import RESTATEMENTS, Layer
 
 
 def elementwise(operator: str, layer: Layer, **attributes: Any) -> Value:
@@ -103,18 +105,10 @@ def strided_slice(layer: Layer) -> Value:
 
 
 def resize(mode: str, layer: Layer) -> Value:
-    options, graph = layer.options, layer.graph
+    options, shape = layer.options, layer.net.shape(layer.output, nchw=True)
     corners = options is not None and options.AlignCorners()
     centres = options is not None and options.HalfPixelCenters()
-    tensor = graph.node(
-        "Resize",
-        *(layer.picture(), "", "", graph.constant(layer.net.shape(layer.output, True), np.int64)),
-        mode=mode,
-        coordinate_transformation_mode=(
-            "align_corners" if corners else "half_pixel" if centres else "asymmetric"
-        ),
-        nearest_mode="round_prefer_ceil" if mode == "nearest" and (corners or centres) else "floor",
-    )
+    tensor = nhwc.resize(layer.graph, mode, layer.picture(), shape, corners, centres)
     return Value(tensor, is_nchw=True)
 
 

@@ -6,7 +6,8 @@ from flatbuffers import flexbuffers
 
 from ...graph.description import Description
 from .. import heads
-from .file import Damaged
+from ..faults import Damaged
+from ..layouts import Output
 from .network import Layer
 
 POSTPROCESS = "TFLite_Detection_PostProcess"
@@ -25,7 +26,7 @@ def _options(content: bytes) -> dict[str, float]:
 def decode(layer: Layer, description: Description) -> Description:
     net, options = layer.net, _options(layer.options)
     codes, scores = (
-        heads.Output(net.laid_out(tensor, nchw=False), tensor.shape)
+        Output(net.laid_out(tensor, nchw=False), tensor.shape)
         for tensor in (layer.input(0), layer.input(1))
     )
     anchors, classes = layer.constant(2), int(options["num_classes"])

@@ -7,51 +7,37 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ...graph.padding import same_pads
-from .file import Damaged
-from .network import NCHW, Layer, Value
+from .. import nhwc
+from ..faults import Damaged
+from ..nhwc import NCHW, Sliding, Value
+from .network import Layer
 
 _SAME = 0
 _SAME_IN_C = 1  # TfLitePadding, which a custom operator's raw parameters use
-MAX_WINDOW = 4096
 
 
-def _pads(layer: Layer, windows: Sequence[int], strides: Sequence[int]) -> list[int]:
-    if not all(0 < number <= MAX_WINDOW for number in (*windows, *strides)):
-        raise Damaged(f"its window is {list(windows)}, with strides of {list(strides)}")
-    same = layer.options.Padding() == _SAME
-    return same_pads(layer.input().shape[1:3], windows, strides) if same else [0] * 4
-
-
-def _convolve(layer: Layer, kernel: NDArray[Any], groups: int) -> Value:
-    options, source = layer.options, layer.picture()
-    if kernel.shape[1] * groups != layer.input().shape[3] or len(kernel) % groups:
-        raise Damaged(f"its kernel does not fit {layer.input().shape[3]} channels")
+def _sliding(layer: Layer) -> Sliding:
+    options = layer.options
     strides = options.StrideH(), options.StrideW()
+    return Sliding(layer.input().shape, strides, same=options.Padding() == _SAME)
+
+
+def _convolve(layer: Layer, kernel: NDArray[Any]) -> Value:
+    options, source, bias = layer.options, layer.picture(), layer.bias(2, len(kernel))
     dilations = options.DilationHFactor(), options.DilationWFactor()
-    windows = [
-        (side - 1) * step + 1 for side, step in zip(kernel.shape[2:], dilations, strict=True)
-    ]
+    sliding = _sliding(layer)._replace(dilations=dilations)
     # A PAD before a convolution is free as the convolution's own.
     source, before = layer.net.padded.get(source, (source, [0] * 4))
-    tensor = layer.graph.node(
-        "Conv",
-        *(source, layer.graph.constant(kernel), layer.bias(2, len(kernel))),
-        kernel_shape=kernel.shape[2:],
-        strides=strides,
-        dilations=dilations,
-        pads=[sum(pair) for pair in zip(before, _pads(layer, windows, strides), strict=True)],
-        group=groups,
-    )
+    tensor = nhwc.convolve(layer.graph, source, kernel, sliding, bias, more_pads=before)
     return layer.activated(tensor, nchw=True)
 
 
 def conv_2d(layer: Layer) -> Value:
-    kernel = layer.constant(1).transpose(NCHW)
-    return _convolve(layer, kernel, groups=layer.input().shape[3] // kernel.shape[1])
+    return _convolve(layer, layer.constant(1).transpose(NCHW))
 
 
 def depthwise_conv_2d(layer: Layer) -> Value:
-    return _convolve(layer, layer.constant(1).transpose(3, 0, 1, 2), layer.input().shape[3])
+    return _convolve(layer, layer.constant(1).transpose(3, 0, 1, 2))
 
 
 def _transposed(layer: Layer, source: int, bias: int, strides: Sequence[int], same: bool) -> str:
@@ -91,9 +77,6 @@ def mediapipe_transpose_conv(layer: Layer) -> Value:
 
 
 def pool(operator: str, layer: Layer) -> Value:
-    options = layer.options
-    windows = options.FilterHeight(), options.FilterWidth()
-    strides = options.StrideH(), options.StrideW()
-    source, pads = layer.picture(), _pads(layer, windows, strides)
-    tensor = layer.graph.node(operator, source, kernel_shape=windows, strides=strides, pads=pads)
+    window = layer.options.FilterHeight(), layer.options.FilterWidth()
+    tensor = nhwc.pool(layer.graph, operator, layer.picture(), window, _sliding(layer))
     return layer.activated(tensor, nchw=True)

@@ -1,0 +1,83 @@
+"""What can be wrong with a model's file, and how each fault becomes one message."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from ..errors import ViewfinderError
+from ..files import impostor
+from .contract import Survey
+
+MAX_BYTES = 1 << 29
+_LAYERS_NAMED = 3
+_SIGNS_OF_DAMAGE = (
+    *(struct.error, DecodeError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+)
+
+
+class Damaged(Exception):
+    """The message is a clause that says what is wrong."""
+
+
+class Unsupported(Exception):
+    """The message says which form of an operator is not supported, as in "with a stride"."""
+
+
+class Misfit(Exception):
+    """The card describes another network. The message is a clause that says how."""
+
+
+class NeedsSize(ViewfinderError):
+    """The file takes pictures of any size, and nothing has chosen one."""
+
+
+class UnsupportedOperators(ViewfinderError):
+    """Carries what could be read of the file all the same."""
+
+    def __init__(self, path: Path, survey: Survey, table: str) -> None:
+        names = defaultdict[str, list[str]](list)
+        for layer in survey.layers:
+            if layer.refusal is not None:
+                names[f"{layer.operator} {layer.refusal}".strip()].append(layer.name)
+        listed = "; ".join(f"{kind} in {_some(layers)}" for kind, layers in names.items())
+        super().__init__(
+            f"{path} has unsupported operators: {listed}. "
+            f"To add one, write a function for the table in {table}."
+        )
+        self.survey = survey
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _LAYERS_NAMED
+    return ", ".join(map(repr, names[:_LAYERS_NAMED])) + (f" and {more} more" if more > 0 else "")
+
+
+@contextmanager
+def blaming(subject: str) -> Iterator[None]:
+    """These formats have no checksum, so damage shows as whatever error its wild numbers cause."""
+    remedy = "Fetch or export the file again."
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Damaged as error:
+        raise ViewfinderError(f"{subject}: {error}. {remedy}") from None
+    except Misfit as error:
+        raise ViewfinderError(f"{subject} does not fit its card: {error}. Check both.") from None
+    except _SIGNS_OF_DAMAGE as error:
+        raise ViewfinderError(f"{subject} is damaged or cut short. {remedy}") from error
+
+
+def read_model(path: Path, wanted: str) -> bytes:
+    """A file's content, unless it is plainly not what is `wanted`."""
+    if path.stat().st_size > MAX_BYTES:
+        raise ViewfinderError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB. Check the path.")
+    content = path.read_bytes()
+    if really := impostor(content[:256]):
+        raise ViewfinderError(f"{path} is no {wanted}: it is {really}. Fetch the file again.")
+    return content

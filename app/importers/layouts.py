@@ -1,0 +1,121 @@
+"""The usual ways in which a network lays out its boxes, brought to the outputs of `Description`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..graph.builder import GraphBuilder
+from ..graph.description import HEAT_MAPS, LIMBS, Description
+from . import Request
+from .faults import Misfit
+
+# From a centre and half sides to left, top, right and bottom.
+TO_CORNERS = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-1, 0, 1, 0], [0, -1, 0, 1]])
+_OPENPOSE_MAPS = HEAT_MAPS + 2 * len(LIMBS)
+_WANTED = {
+    "yolov5": "[1, n, 5 + classes]",
+    "yolov8": "[1, 4 + classes, n]",
+    "end2end": "[1, n, 6]",
+    "boxes": "[1, n, 4] and [1, n, classes]",
+    "openpose": f"{_OPENPOSE_MAPS} maps",
+}
+
+Shape = tuple[int, ...]
+
+
+class Output(NamedTuple):
+    tensor: str
+    shape: Shape  # NCHW for a picture
+
+
+def likeliest(shapes: Sequence[Shape], classes: int = 0) -> str:
+    """The layout that these shapes suggest, and that has this many classes if that is known."""
+    match _telling(shapes):
+        case [(1, maps, _, _)] if maps == _OPENPOSE_MAPS:
+            return "openpose"
+        case [(1, count, 4), (1, same, _)] | [(1, count, _), (1, same, 4)] if count == same:
+            return "boxes"
+        case [(1, rows, columns)] if classes:
+            fits = {"yolov8": rows == 4 + classes, "yolov5": columns == 5 + classes}
+            return next(filter(fits.get, fits), "end2end" if columns == 6 else "")
+        case [(1, rows, 6)] if rows <= 300:
+            return "end2end"
+        case [(1, rows, columns)] if min(rows, columns) > 4:
+            return "yolov8" if rows < columns else "yolov5"
+    return ""
+
+
+def guessed_network(shapes: Sequence[Shape], description: Description) -> dict[str, object]:
+    """The [network] of a first card, for a file that does not say what its outputs mean."""
+    if description.kind != "raw" or not (layout := likeliest(shapes)):
+        return {}
+    white = round(description.shift + 255 * description.scale)
+    guess = {"layout": layout, "range": [0, 255 if white > 127 else 1], "order": "rgb"}
+    return {**guess, "normalised": False, **({"classes": 80} if layout == "end2end" else {})}
+
+
+def _telling(shapes: Sequence[Shape]) -> Sequence[Shape]:
+    """Older YOLOv5 files also put out each scale's undecoded map."""
+    return [shape for shape in shapes if len(shape) == 3] or shapes
+
+
+def read(
+    graph: GraphBuilder, outputs: Sequence[Output], request: Request, description: Description
+) -> Description:
+    shapes = _telling([output.shape for output in outputs])
+    tensors = [output.tensor for output in outputs if output.shape in shapes]
+    to_pixels = np.array(description.size * 2 if request.normalised else [1] * 4)
+    from_centre = TO_CORNERS * [[1], [1], [0.5], [0.5]] * to_pixels
+    match request.layout, shapes:
+        case "openpose", [(1, maps, _, _)] if maps == _OPENPOSE_MAPS:
+            graph.output("maps", shapes[0], tensors[0])
+            return replace(description, kind="openpose", class_count=1, labels="person")
+        case "boxes", [(1, count, 4), (1, same, classes)] if count == same:
+            (boxes, scores), to_corners = tensors, np.diag(to_pixels)
+        case "boxes", [(1, count, classes), (1, same, 4)] if count == same:
+            (scores, boxes), to_corners = tensors, np.diag(to_pixels)
+        case "yolov5", [(1, count, columns)] if columns > 5:
+            boxes, objectness, chances = _columns(graph, tensors[0], 4, 5, columns)
+            scores = _best_class(graph, graph.node("Mul", chances, objectness))
+            classes, to_corners = columns - 5, from_centre
+        case "yolov8", [(1, columns, count)] if columns > 4:
+            rows = graph.node("Transpose", tensors[0], perm=[0, 2, 1])
+            boxes, chances = _columns(graph, rows, 4, columns)
+            scores, classes, to_corners = _best_class(graph, chances), columns - 4, from_centre
+        case "end2end", [(1, count, 6)]:
+            if not (classes := request.classes):
+                raise Misfit("its rows do not say how many classes it has, so [network] must")
+            boxes, score, number = _columns(graph, tensors[0], 4, 5, 6)
+            is_its_class = graph.node("Equal", number, graph.constant([[np.arange(classes)]]))
+            scores = graph.node("Where", is_its_class, score, graph.constant([[[0]]]))
+            to_corners = np.diag(to_pixels)
+        case _:
+            found = " and ".join(str(list(shape)) for shape in shapes)
+            raise Misfit(f"it gives {found}, and {request.layout} is {_WANTED[request.layout]}")
+    if request.classes not in (0, classes):
+        raise Misfit(f"as {request.layout} it has {classes:,} classes, not {request.classes:,}")
+    if not np.array_equal(to_corners, np.eye(4)):
+        boxes = graph.node("MatMul", boxes, graph.constant(to_corners))
+    graph.output("boxes", [1, count, 4], boxes)
+    graph.output("scores", [1, count, classes], scores)
+    description = replace(description, kind="boxes", class_count=classes)
+    return description if request.layout == "boxes" else _as_ultralytics(description, request)
+
+
+def _columns(graph: GraphBuilder, rows: str, *stops: int) -> list[str]:
+    return [graph.slice(rows, 2, *span) for span in zip((0, *stops), stops, strict=False)]
+
+
+def _best_class(graph: GraphBuilder, scores: str) -> str:
+    """A box stands for its best class alone."""
+    is_worse = graph.node("Less", scores, graph.reduce("ReduceMax", scores, axis=2))
+    return graph.node("Where", is_worse, graph.constant([[[0]]]), scores)
+
+
+def _as_ultralytics(description: Description, request: Request) -> Description:
+    overlap = {"yolov5": 0.45, "yolov8": 0.7, "end2end": 1.0}[request.layout]
+    return replace(
+        description, letterbox=True, rounded=True, padding=114.0, overlap=overlap, count=300
+    )

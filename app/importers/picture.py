@@ -1,0 +1,51 @@
+"""A network's input: its size, and what the pixels must become."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import ViewfinderError
+from ..geometry import Size
+from ..graph.builder import GraphBuilder
+from ..graph.description import Description
+from . import Request
+from .contract import MAX_SIDE
+from .faults import NeedsSize
+
+
+def input_size(
+    path: Path, fixed: tuple[int | None, int | None], request: Request, usual: Size | None = None
+) -> Size:
+    """The file's own, where a side that it leaves open is the request's, or else the usual one."""
+    chosen = request.size or usual or fixed
+    width, height = (own or side for own, side in zip(fixed, chosen, strict=True))
+    if width is None or height is None:
+        raise NeedsSize(
+            f"{path} takes pictures of any size. Choose one, as with --set size=640x640, "
+            "or have `viewfinder inspect` draft a card."
+        )
+    if request.size not in (None, (width, height)):
+        sides = "x".join(str(side or "any") for side in fixed)
+        raise ViewfinderError(f"size: {path.name} is fixed at {sides}. Leave size out.")
+    if not all(0 < side <= MAX_SIDE for side in (width, height)):
+        raise ViewfinderError(
+            f"{path} would take {width}x{height}, but a side must be from 1 to {MAX_SIDE}. "
+            "Choose another size."
+        )
+    return width, height
+
+
+def add_input(
+    graph: GraphBuilder, size: Size, request: Request, usual_range: tuple[float, float]
+) -> tuple[str, Description]:
+    """The picture in NCHW as the network wants it, and how a frame becomes the graph's input."""
+    tensor = graph.input("image", [request.batch, 3, size[1], size[0]])
+    with graph.layer("input"):
+        if request.order == "bgr":
+            tensor = graph.node("Gather", tensor, graph.constant([2, 1, 0], np.int64), axis=1)
+        if request.mean:
+            tensor = graph.plus(tensor, -np.reshape(request.mean, (1, 3, 1, 1)))
+        if request.std:
+            tensor = graph.times(tensor, 1 / np.reshape(request.std, (1, 3, 1, 1)))
+    low, high = request.range or usual_range
+    return tensor, Description("raw", size, (high - low) / 255, low, request.batch)
