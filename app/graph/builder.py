@@ -57,19 +57,21 @@ class GraphBuilder:
         )
 
     def finish(self, description: str) -> None:
-        """Drop what no output needs."""
+        self.drop_unneeded()
+        self.model.metadata_props.add(key="viewfinder", value=description)
+
+    def drop_unneeded(self) -> None:
         graph = self._graph
         needed = {value.name for value in graph.output}
         for index in reversed(range(len(graph.node))):
             if needed.intersection(graph.node[index].output):
-                needed.update(graph.node[index].input)
+                needed.update(filter(None, graph.node[index].input))
             else:
                 del graph.node[index]
         for named in graph.initializer, graph.value_info:
             for index in reversed(range(len(named))):
                 if named[index].name not in needed:
                     del named[index]
-        self.model.metadata_props.add(key="viewfinder", value=description)
 
     def node(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
         name = self.name(operator)

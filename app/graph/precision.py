@@ -24,11 +24,15 @@ def full_precision_nodes(model: onnx.ModelProto) -> set[str]:
 
 
 def to_half(model: onnx.ModelProto) -> None:
-    """Retype a graph of FP32 tensors to FP16, in place. Inputs and outputs stay FP32."""
+    """Retype a graph's FP32 tensors to FP16, in place. Inputs and outputs stay FP32.
+
+    A computed tensor counts as FP32 unless the graph's `value_info` gives it another type.
+    """
     graph, kept_full = model.graph, full_precision_nodes(model)
     weights = {tensor.name: tensor for tensor in graph.initializer if tensor.data_type == FLOAT}
     types = {value.name: FLOAT for value in graph.input}
     outputs = {value.name for value in graph.output}
+    not_floats = {v.name for v in graph.value_info if v.type.tensor_type.elem_type != FLOAT}
     retyped: dict[tuple[str, int], str] = {}
     halves: list[TensorProto] = []
     nodes: list[onnx.NodeProto] = []
@@ -54,6 +58,10 @@ def to_half(model: onnx.ModelProto) -> None:
         node.input[:] = [n if i in exempt else as_type(n, wanted) for i, n in enumerate(node.input)]
         nodes.append(node)
         for index, name in enumerate(node.output):
+            if name in not_floats:
+                continue
+            if node.op_type == "Cast":
+                node.attribute[0].i = wanted
             types[name] = FLOAT if name in outputs else wanted
             if types[name] != wanted:
                 node.output[index] = retyped[name, HALF] = f"{name}:fp16"

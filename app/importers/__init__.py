@@ -19,6 +19,7 @@ class Format(NamedTuple):
 FORMATS = {
     "darknet": Format(1, {"cfg": ".cfg", "weights": ".weights"}),
     "tflite": Format(1, {"weights": ".tflite"}),
+    "tensorflow": Format(1, {"weights": ".pb"}),
 }
 LAYOUTS = "yolov5", "yolov8", "end2end", "boxes", "openpose"
 

@@ -1,0 +1,170 @@
+"""A builder for formats that leave shapes to be computed as the network runs.
+
+It infers each tensor's type and shape as its node is added, and works out at once whatever
+depends on shapes and constants alone. What is left is a static graph.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+from ..graph.builder import FULL_PRECISION, OPSET, GraphBuilder
+from ..graph.description import Description
+from ..graph.folding import fold_into_convolutions, fold_into_input
+from .faults import Damaged, Unsupported
+
+MAX_RANK = 8
+MAX_VALUES = 1 << 27  # of one tensor
+MAX_CONSTANT_BYTES = 1 << 29  # of all that are read or worked out, and of all that layers use
+_SHAPELY_VALUES = 1024  # no longer constant can decide a shape
+# The time of each grows no faster than its inputs and outputs, in ONNX's reference runtime.
+_FOLDED = frozenset(
+    """Abs Add And Cast Ceil Clip Concat ConstantOfShape Div Equal Exp Expand Flatten Floor Gather
+    Greater Less Log Max Min Mod Mul Neg Not Or Pad Pow Range Reciprocal ReduceMax ReduceMin
+    ReduceProd ReduceSum Relu Reshape Round Slice Split Sqrt Squeeze Sub Tile Transpose Unsqueeze
+    Where""".split()  # noqa: SIM905
+)
+
+
+class Type(NamedTuple):
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    @classmethod
+    def checked(cls, dtype: DTypeLike, shape: Sequence[int]) -> "Type":
+        counted = (side or 1 for side in shape[:MAX_RANK])  # NumPy may loop over an empty array
+        if len(shape) > MAX_RANK or min(shape, default=0) < 0 or math.prod(counted) > MAX_VALUES:
+            raise Damaged(
+                f"a tensor has the shape {list(shape[: MAX_RANK + 1])}, but may hold "
+                f"{MAX_VALUES:,} values in up to {MAX_RANK} dimensions"
+            )
+        return cls(np.dtype(dtype), tuple(shape))
+
+    @property
+    def element(self) -> int:
+        return helper.np_dtype_to_tensor_dtype(self.dtype)
+
+    @property
+    def bytes(self) -> int:
+        return self.dtype.itemsize * math.prod(self.shape)
+
+
+class Tracer(GraphBuilder):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.types: dict[str, Type] = {}
+        self.constants: dict[str, NDArray[Any]] = {}
+        self._held = self._used = 0  # bytes of constants
+
+    def shape(self, tensor: str) -> tuple[int, ...]:
+        return self.types[tensor].shape
+
+    def input(self, name: str, shape: Sequence[int]) -> str:
+        self.types[name] = Type.checked(np.float32, shape)
+        return super().input(name, shape)
+
+    def output(self, name: str, shape: Sequence[int], tensor: str = "") -> None:
+        if self.types[tensor].dtype != np.float32:
+            tensor = self.node("Cast", tensor, to=onnx.TensorProto.FLOAT)
+        super().output(name, shape, tensor)
+
+    def reserve(self, kind: Type) -> None:
+        """Call this before making a constant, since a few bytes of a file can ask for gigabytes."""
+        self._held = _within_limit(self._held + kind.bytes)
+
+    def constant(self, value: ArrayLike, dtype: DTypeLike = np.float32, name: str = "") -> str:
+        name, array = name or self.name("constant"), np.asarray(value, dtype)
+        self.constants[name], self.types[name] = array, Type.checked(array.dtype, array.shape)
+        return name
+
+    def node(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
+        return self.nodes(operator, inputs, [output], **attributes)[0]
+
+    def nodes(
+        self, operator: str, inputs: Sequence[str], outputs: Sequence[str], **attributes: Any
+    ) -> list[str]:
+        """A node of several outputs. Those that are given no name get one."""
+        name = self.name(operator)
+        outputs = [own or f"{name}:{place}".removesuffix(":0") for place, own in enumerate(outputs)]
+        node = helper.make_node(operator, inputs, outputs, name, self._mark, **attributes)
+        self.types.update(types := self._infer(node))
+        given = [tensor for tensor in inputs if tensor]
+        known = {tensor: self.constants[tensor] for tensor in given if tensor in self.constants}
+        if operator in _FOLDED and known.keys() >= set(given):
+            for kind in types.values():
+                self.reserve(kind)
+            for tensor, value in zip(outputs, _evaluate(node, known), strict=True):
+                self.constants[tensor] = np.asarray(value, types[tensor].dtype)
+        else:
+            self._used = _within_limit(self._used + sum(value.nbytes for value in known.values()))
+            self._graph.node.append(node)
+        return outputs
+
+    def _infer(self, node: onnx.NodeProto) -> dict[str, Type]:
+        given = {name: self.types[name] for name in node.input if name}
+        types = {n: helper.make_tensor_type_proto(t.element, t.shape) for n, t in given.items()}
+        values = {
+            name: numpy_helper.from_array(self.constants[name])
+            for name in given
+            if name in self.constants and self.constants[name].size <= _SHAPELY_VALUES
+        }
+        schema = onnx.defs.get_schema(node.op_type, OPSET)
+        try:
+            inferred = onnx.shape_inference.infer_node_outputs(schema, node, types, values)
+        except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
+            shapes = " and ".join(str(list(kind.shape)) for kind in [*given.values()][:4])
+            cause = str(error).partition("\n")[0].removeprefix("[ShapeInferenceError] ")[:200]
+            raise Damaged(f"it cannot take {shapes} ({cause})") from None
+        return {name: _as_type(inferred.get(name, onnx.TypeProto())) for name in node.output}
+
+    def settle(self, description: Description) -> Description:
+        """Finish the graph. The description changes if the input's scaling does."""
+        graph = self._graph
+        self.drop_unneeded()
+        description = fold_into_input(graph, self.constants, description)
+        fold_into_convolutions(graph, self.constants)
+        self.drop_unneeded()
+        for name in dict.fromkeys(name for node in graph.node for name in node.input):
+            if name in self.constants:
+                graph.initializer.append(numpy_helper.from_array(self.constants.pop(name), name))
+        before_a_convolution = set[str]()
+        for node in reversed(graph.node):
+            if node.op_type.startswith("Conv") or before_a_convolution.intersection(node.output):
+                before_a_convolution.update(node.input)
+            else:
+                node.doc_string = FULL_PRECISION  # the box arithmetic, which FP16 would round
+            for name in node.output:  # for `to_half`, which must leave these alone
+                if (kind := self.types[name]).dtype != np.float32:
+                    stated = helper.make_tensor_value_info(name, kind.element, kind.shape)
+                    graph.value_info.append(stated)
+        self.finish(description.to_text())
+        return description
+
+
+def _within_limit(size: int) -> int:
+    if size > MAX_CONSTANT_BYTES:
+        raise Damaged(
+            f"its constants come to more than the limit of {MAX_CONSTANT_BYTES >> 20} MiB"
+        )
+    return size
+
+
+def _as_type(inferred: onnx.TypeProto) -> Type:
+    tensor = inferred.tensor_type
+    if not tensor.HasField("shape") or not all(d.HasField("dim_value") for d in tensor.shape.dim):
+        raise Unsupported("whose shape depends on the picture")
+    dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+    return Type.checked(dtype, [side.dim_value for side in tensor.shape.dim])
+
+
+def _evaluate(node: onnx.NodeProto, inputs: dict[str, NDArray[Any]]) -> Any:
+    try:
+        return ReferenceEvaluator(node, opsets={"": OPSET}).run(None, inputs)
+    except (AssertionError, RuntimeError) as error:
+        raise Damaged("its constants do not fit each other") from error

@@ -1,0 +1,125 @@
+"""Translating as much of a file's graph as the wanted tensors need, in the order they need it."""
+
+import math
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from .contract import LayerSummary, Survey
+from .faults import Damaged, Unsupported, UnsupportedOperators, blaming
+from .nhwc import NHWC, Value
+from .tracer import Tracer
+
+MAX_NODES = 200_000  # in a file, where TensorFlow's suppression takes some 100 for each class
+MAX_LAYERS = 20_000  # of those, that are translated
+MAX_OPERANDS = 256
+
+
+class Node(NamedTuple):
+    name: str
+    kind: str
+    inputs: Sequence[str]  # empty for one that is left out
+    source: Any  # the file's own record
+
+
+class Layer:
+    """What an operator's function works with. Inputs are addressed by their place."""
+
+    def __init__(self, graph: Tracer, node: Node, inputs: Sequence[Value]) -> None:
+        self.graph, self.node, self.inputs = graph, node, inputs
+
+    def is_constant(self, place: int) -> bool:
+        return self.inputs[place].tensor in self.graph.constants
+
+    def constant(self, place: int) -> NDArray[Any]:
+        if not self.is_constant(place):
+            raise Unsupported(f"with {self.node.inputs[place]!r} not a constant")
+        return self.graph.constants[self.inputs[place].tensor]
+
+    def shape(self, place: int = 0) -> tuple[int, ...]:
+        return files_shape(self.graph, self.inputs[place])
+
+
+def files_shape(graph: Tracer, value: Value) -> tuple[int, ...]:
+    shape = graph.shape(value.tensor)
+    return tuple(shape[axis] for axis in NHWC) if value.is_nchw else shape
+
+
+class Dialect(NamedTuple):
+    """What sets a format apart."""
+
+    kinds: Container[str]
+    translate: Callable[[Layer], Mapping[str, Value]]  # gives the outputs, by the file's names
+    table: str  # the module to add an operator to
+
+
+class Walk:
+    def __init__(
+        self,
+        path: Path,
+        graph: Tracer,
+        dialect: Dialect,
+        maker_of: Callable[[str], Node | None],
+        survey: Survey,
+    ) -> None:
+        self.path, self.graph, self.survey = path, graph, survey
+        self.values = {"": Value("")}  # by the file's names
+        self._dialect, self._maker_of = dialect, maker_of
+        self._done: set[str] = set()  # nodes, some of which may have failed
+
+    def evaluate(self, *tensors: str) -> list[Value]:
+        """All that is unsupported on the way is reported at once."""
+        for node in self._needed(tensors):
+            if len(self._done) > MAX_LAYERS:
+                raise Damaged(f"it has more than the limit of {MAX_LAYERS:,} layers")
+            with blaming(f"{self.path}, layer {node.name!r} ({node.kind})"):
+                self._translate(node)
+        if any(layer.refusal is not None for layer in self.survey.layers):
+            raise UnsupportedOperators(self.path, self.survey, self._dialect.table)
+        if lost := [layer.name for layer in self.survey.layers if layer.shape is None]:
+            raise Damaged(f"{lost[0]!r} reads what is not made before it, as in a cycle")
+        return [self.values[tensor] for tensor in tensors]
+
+    def _needed(self, tensors: Iterable[str]) -> Iterator[Node]:
+        """Depth first, on a stack of our own, since a network can be deeper than Python's."""
+        stack: list[tuple[Node | None, Iterator[str]]] = [(None, iter(tensors))]
+        begun = set[str]()
+        while stack:
+            reader, inputs = stack[-1]
+            if (tensor := next(inputs, None)) is None:
+                stack.pop()
+                if reader:
+                    self._done.add(reader.name)
+                    yield reader
+            elif tensor not in self.values:
+                if (node := self._maker_of(tensor)) is None:
+                    raise Damaged(f"it has no tensor named {tensor!r}")
+                if node.name not in begun and node.name not in self._done:
+                    begun.add(node.name)
+                    stack.append((node, iter(node.inputs)))
+
+    def _translate(self, node: Node) -> None:
+        shape, parameters, refusal = None, 0, None
+        try:
+            if node.kind not in self._dialect.kinds:
+                raise Unsupported
+            if len(node.inputs) > MAX_OPERANDS:
+                raise Damaged(f"it has more than the limit of {MAX_OPERANDS} inputs")
+            if all(tensor in self.values for tensor in node.inputs):
+                layer = Layer(self.graph, node, [self.values[tensor] for tensor in node.inputs])
+                with self.graph.layer(node.name):
+                    self.values.update(outputs := self._dialect.translate(layer))
+                first = next(iter(outputs.values()))
+                if first.tensor in self.graph.constants:
+                    return
+                shape, parameters = files_shape(self.graph, first)[1:], _weights_of(layer)
+        except Unsupported as form:
+            refusal = str(form)
+        self.survey.layers.append(LayerSummary(node.name, node.kind, shape, parameters, refusal))
+
+
+def _weights_of(layer: Layer) -> int:
+    constants = (layer.constant(p) for p in range(len(layer.inputs)) if layer.is_constant(p))
+    return sum(math.prod(values.shape) for values in constants if values.dtype.kind == "f")
