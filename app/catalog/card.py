@@ -24,9 +24,11 @@ def read_card(card: Table, owner: Model | None = None) -> Model:
     importer = card.choice("importer", FORMATS, owner.importer if owner else None)
     stage = "blaze" if owner else card.choice("stage", STAGES, "detector")
     listed, roles = card.table("files"), FORMATS[importer].suffixes
-    request, keypoints = read_network(card.table("network", {}), stage)
+    request, keypoints = read_network(card.table("network", {}), importer, stage)
     if importer == "darknet" and request != Request():
         raise card.error("importer", "is darknet, which takes no [network] and no other stage.")
+    if importer != "tflite" and stage != "detector":
+        raise card.error("stage", f"is {stage}, which takes MediaPipe's TFLite files.")
     settings = card.table("settings", {})
     if owner and (others := settings.rest.keys() - {"size", "letterbox"}):
         raise settings.error(min(others), "is the whole model's. Move it to [settings].")

@@ -15,6 +15,10 @@ def read_labels(source: Path | Sequence[str] | None, count: int, own: str = "") 
     if source is None:
         labels = _cleaned(own.splitlines(), count)
         return labels if len(labels) == count else tuple(map(str, range(count)))
+    if isinstance(source, Path) and source.suffix.lower() == ".pbtxt":
+        from .label_map import read_label_map  # protobuf is slow to load
+
+        return read_label_map(source, count)
     labels = _cleaned(read_text(source).split("\n") if isinstance(source, Path) else source, count)
     if len(labels) != count:
         raise ViewfinderError(

@@ -3,11 +3,12 @@
 import math
 from typing import NamedTuple
 
-from ..importers import Request
+from ..importers import LAYOUTS, Request
 from ..settings import Settings
 from .table import Table
 
 MAX_STRIDE = 4096
+MAX_CLASSES = 100_000
 
 
 class Family(NamedTuple):
@@ -34,10 +35,13 @@ def default_settings(stage: str) -> Settings:
     return Settings(0.5, 0.3, FAMILIES[stage].objects if stage in FAMILIES else None)
 
 
-def read_network(table: Table, stage: str) -> tuple[Request, tuple[str, ...]]:
+def read_network(table: Table, importer: str, stage: str) -> tuple[Request, tuple[str, ...]]:
     """What to ask of the importer, and the names of a detector's keypoints."""
     request, keypoints = Request(), tuple[str, ...]()
-    if stage != "detector" or "range" in table.rest:  # a wrong guess would silently find nothing
+    if stage == "detector":
+        request = _read_detector(table, has_names=importer != "tflite")
+    # Where no range is usual, a wrong guess would silently find nothing.
+    if stage != "detector" or request.layout == "boxes" or "range" in table.rest:
         ends = table.items("range", float)
         if len(ends) != 2 or not (math.isfinite(ends[1] - ends[0]) and ends[0] < ends[1]):
             raise table.error("range", "must be what black and white become, such as [-1, 1].")
@@ -56,5 +60,27 @@ def read_network(table: Table, stage: str) -> tuple[Request, tuple[str, ...]]:
             raise table.error("outputs", f"must name {needed}, and may name {optional}.")
         request = request._replace(outputs=outputs, points=family.points)
         table.finish("range or outputs")
-    table.finish("range")
+    else:
+        table.finish("layout, normalised, classes, range, order, mean, std or tensors")
     return request, keypoints
+
+
+def _read_detector(table: Table, has_names: bool) -> Request:
+    request = Request(
+        layout=table.choice("layout", LAYOUTS) if "layout" in table.rest else "",
+        normalised=table.take("normalised", bool, False),
+        classes=table.take("classes", int, 0),
+        order=table.choice("order", ("rgb", "bgr"), "rgb"),
+        mean=table.items("mean", float, ()),
+        std=table.items("std", float, ()),
+        tensors=table.items("tensors", str, ()),
+    )
+    if len(request.mean) not in (0, 3) or not all(map(math.isfinite, request.mean)):
+        raise table.error("mean", "must be three numbers, one for each channel.")
+    if len(request.std) not in (0, 3) or not all(0 < value < math.inf for value in request.std):
+        raise table.error("std", "must be three numbers above 0, one for each channel.")
+    if not 0 <= request.classes <= MAX_CLASSES:
+        raise table.error("classes", f"must be how many the model has, up to {MAX_CLASSES:,}.")
+    if request.tensors and not has_names:
+        raise table.error("tensors", "is for ONNX files and frozen graphs. Leave it out.")
+    return request

@@ -26,6 +26,7 @@ _UNUSABLE = {
     ".plan": _ENGINE,
     ".trt": _ENGINE,
     ".uff": "a UFF file, which TensorRT no longer reads. Bring the model that it was made from",
+    ".pt": "a PyTorch checkpoint, which is a program. Export it, as with `yolo export format=onnx`",
     ".caffemodel": "a Caffe model, which TensorRT no longer reads. Bring another release of it",
 }
 
@@ -120,8 +121,10 @@ def _from_makers_file(path: Path) -> Model:
         if suffix in suffixes.values():
             require_file(path)
             found = {role: _beside(path, ending) for role, ending in suffixes.items()}
-            labels = _beside(path, ".names")
-            return Model(path.stem, importer, found, labels=labels if labels.exists() else None)
+            labels = [_beside(path, ".names")]
+            if importer == "tensorflow":
+                labels.append(_beside(path.with_name("label_map"), ".pbtxt"))
+            return Model(path.stem, importer, found, labels=next(filter(Path.exists, labels), None))
     readable = ", ".join(" with ".join(suffixes.values()) for _, suffixes in FORMATS.values())
     remedy = f"Viewfinder opens {readable}, and .toml cards."
     if suffix in _UNUSABLE:

@@ -12,6 +12,7 @@ from ..files import read_text
 FORMAT = 1
 _KINDS = {
     str: "text in quotes",
+    bool: "true or false",
     int: "a whole number",
     float: "a number",
     dict: "a table",

@@ -1,6 +1,8 @@
 """From a maker's files to plain ONNX: static shapes, no NMS, no custom operator."""
 
+from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..geometry import Size
@@ -20,6 +22,7 @@ FORMATS = {
     "darknet": Format(1, {"cfg": ".cfg", "weights": ".weights"}),
     "tflite": Format(1, {"weights": ".tflite"}),
     "tensorflow": Format(1, {"weights": ".pb"}),
+    "onnx": Format(1, {"weights": ".onnx"}),
 }
 LAYOUTS = "yolov5", "yolov8", "end2end", "boxes", "openpose"
 
@@ -45,3 +48,12 @@ class Request(NamedTuple):
 
 def importer(name: str) -> "Importer":
     return import_module(f".{name}", __name__)
+
+
+def companions(name: str, files: Mapping[str, Path]) -> list[Path]:
+    """The further files that a model's own refer to."""
+    if name != "onnx":
+        return []
+    from .onnx.file import OnnxFile
+
+    return OnnxFile(files["weights"]).companions()

@@ -14,6 +14,7 @@ from ..files import impostor
 from .contract import Survey
 
 MAX_BYTES = 1 << 29
+FETCH_AGAIN = "Fetch or export the file again."
 _LAYERS_NAMED = 3
 _SIGNS_OF_DAMAGE = (
     *(struct.error, DecodeError),
@@ -59,9 +60,8 @@ def _some(names: list[str]) -> str:
 
 
 @contextmanager
-def blaming(subject: str) -> Iterator[None]:
+def blaming(subject: str, remedy: str = FETCH_AGAIN) -> Iterator[None]:
     """These formats have no checksum, so damage shows as whatever error its wild numbers cause."""
-    remedy = "Fetch or export the file again."
     try:
         with np.errstate(all="ignore"):
             yield

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from .contract import LayerSummary, Survey
-from .faults import Damaged, Unsupported, UnsupportedOperators, blaming
+from .faults import FETCH_AGAIN, Damaged, Unsupported, UnsupportedOperators, blaming
 from .nhwc import NHWC, Value
 from .tracer import Tracer
 
 MAX_NODES = 200_000  # in a file, where TensorFlow's suppression takes some 100 for each class
 MAX_LAYERS = 20_000  # of those, that are translated
 MAX_OPERANDS = 256
+_ANOTHER_SIZE = "Try a size whose sides are multiples of 32, or else fetch the file again."
 
 
 class Node(NamedTuple):
@@ -63,10 +64,12 @@ class Walk:
         dialect: Dialect,
         maker_of: Callable[[str], Node | None],
         survey: Survey,
+        is_sized: bool,  # by the file, so that a clash of shapes cannot be the user's doing
     ) -> None:
         self.path, self.graph, self.survey = path, graph, survey
         self.values = {"": Value("")}  # by the file's names
         self._dialect, self._maker_of = dialect, maker_of
+        self._remedy = FETCH_AGAIN if is_sized else _ANOTHER_SIZE
         self._done: set[str] = set()  # nodes, some of which may have failed
 
     def evaluate(self, *tensors: str) -> list[Value]:
@@ -74,7 +77,7 @@ class Walk:
         for node in self._needed(tensors):
             if len(self._done) > MAX_LAYERS:
                 raise Damaged(f"it has more than the limit of {MAX_LAYERS:,} layers")
-            with blaming(f"{self.path}, layer {node.name!r} ({node.kind})"):
+            with blaming(f"{self.path}, layer {node.name!r} ({node.kind})", self._remedy):
                 self._translate(node)
         if any(layer.refusal is not None for layer in self.survey.layers):
             raise UnsupportedOperators(self.path, self.survey, self._dialect.table)

@@ -12,7 +12,7 @@ from pathlib import Path
 from ..catalog.hashes import sha256
 from ..files import cache_folder, slug
 from ..graph.description import Description
-from ..importers import FORMATS, Request
+from ..importers import FORMATS, Request, companions
 from ..runtime.contract import Target
 
 FORMAT = 1
@@ -34,8 +34,9 @@ class Recipe:
 
     def key(self) -> str:
         hashes = {role: sha256(path) for role, path in self.files.items()}
+        further = [sha256(path) for path in companions(self.importer, self.files)]
         importer = self.importer, FORMATS[self.importer].version
-        parts = FORMAT, importer, hashes, self.request, self.precision
+        parts = FORMAT, importer, hashes, further, self.request, self.precision
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 

@@ -26,9 +26,9 @@ class Blueprint(NamedTuple):
 
     @property
     def normalisation(self) -> Normalisation:
-        return Normalisation(
-            self.description.scale, self.description.shift, self.description.padding
-        )
+        own = self.description
+        overshoots = own.alignment != "centres" and not self.letterbox  # when it enlarges
+        return Normalisation(own.scale, own.shift, None if overshoots else own.padding)
 
     @property
     def letterbox(self) -> bool:

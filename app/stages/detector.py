@@ -1,6 +1,6 @@
 """One-shot detectors such as YOLO and SSD: warp, network and selection, as a single segment."""
 
-from ..geometry import tensor_to_frame
+from ..geometry import sampling, tensor_to_frame
 from ..objects import Objects
 from ..runtime.contract import Image, Lane, Seconds
 from .contract import Blueprint, Memory
@@ -12,7 +12,8 @@ class Detector:
         self.criteria = blueprint.criteria
         self.candidates = self.invalid = 0  # of the last frame, before suppression
         self._size, self._letterbox = blueprint.description.size, blueprint.letterbox
-        self._count = blueprint.most_objects
+        self._count, self._rounded = blueprint.most_objects, blueprint.description.rounded
+        self._alignment = blueprint.description.alignment
 
         network = lane.network(blueprint.network)
         self._warp = lane.warp(network.tensors["image"], blueprint.normalisation)
@@ -22,9 +23,11 @@ class Detector:
         )
 
     def submit(self, image: Image, memory: Memory) -> None:
-        to_frame = tensor_to_frame(self._size, image.frame.size, self._letterbox)
-        self._warp.aim(image, to_frame)
-        self._select.aim(self.criteria, to_frame, image.frame.size)
+        size = image.frame.size
+        to_frame = tensor_to_frame(self._size, size, self._letterbox, self._rounded)
+        samples = to_frame if self._letterbox else sampling(self._size, size, self._alignment)
+        self._warp.aim(image, samples)
+        self._select.aim(self.criteria, to_frame, size)
         self._segment.launch()
 
     def collect(self) -> tuple[Objects, Seconds]:

@@ -31,7 +31,8 @@ def convert(locate: Locate, request: Request) -> Imported:
         wanted = [tensor.removesuffix(":0") for tensor in request.tensors] or _ends(nodes)
         stated = signature(image.name, attribute(image, "dtype"), [1, fixed[1], fixed[0], 3])
         survey = Survey([], (stated,), tuple(_ends(nodes)))
-        walk = Walk(path, graph, DIALECT, lambda name: nodes.get(maker_name(name)), survey)
+        is_sized = all(fixed) or not request.size
+        walk = Walk(path, graph, DIALECT, lambda name: nodes.get(maker_name(name)), survey, is_sized)
         ssd, usual_size = None, None
         if is_detection_graph(nodes) and not request.tensors:
             ssd = Ssd(walk, nodes)

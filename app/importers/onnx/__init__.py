@@ -1,0 +1,86 @@
+"""Detectors in ONNX, of any opset and with any dimension left open."""
+
+from dataclasses import replace
+
+import onnx
+
+from ...errors import ViewfinderError
+from .. import Request, heads
+from ..contract import Imported, Locate, Survey, signature
+from ..faults import blaming
+from ..layouts import Output, guessed_network
+from ..nhwc import NHWC, Value
+from ..picture import add_input, input_size
+from ..tracer import Tracer
+from ..walk import Walk
+from .file import OnnxFile, type_name
+from .metadata import as_converted, read_notes
+from .operators import DIALECT
+
+_PIXEL_TYPES = "float32", "float16", "double", "uint8"
+
+
+def convert(locate: Locate, request: Request) -> Imported:
+    file = OnnxFile(path := locate("weights"))
+    with blaming(str(path)):
+        graph, notes = Tracer(path.stem), read_notes(file.metadata)
+        image, is_nchw, fixed = _picture(file)
+        size = input_size(path, fixed, request, notes.size)
+        white = 255 if _element(image) == "uint8" or request.layout == "openpose" else 1
+        tensor, description = add_input(graph, size, request, (0, white))
+
+        survey = Survey([], (_stated(image),), tuple(map(_stated, file.graph.output)))
+        walk = Walk(path, graph, DIALECT, file.makers().get, survey, is_sized=all(fixed))
+        with graph.layer("input"):
+            laid_out = tensor if is_nchw else graph.node("Transpose", tensor, perm=NHWC)
+        walk.values[image.name] = Value(laid_out)
+        values = walk.evaluate(*request.tensors or (value.name for value in file.graph.output))
+        outputs = [Output(value.tensor, graph.shape(value.tensor)) for value in values]
+
+        shapes = [output.shape for output in outputs]
+        if notes.task not in ("", "detect") and not request.layout:
+            raise ViewfinderError(
+                f"{path} is for the task {notes.task[:40]!r}, whose outputs Viewfinder cannot "
+                "read. Bring a model for the task 'detect'."
+            )
+        request = request._replace(layout=request.layout or notes.layout(shapes))
+        if request.layout == "end2end":
+            request = request._replace(classes=request.classes or len(notes.labels))
+        with graph.layer("decode"):
+            description = heads.by_request(graph, outputs, request, description)
+        description = replace(description, labels="\n".join(notes.labels) or description.labels)
+        if notes.converted:
+            description = as_converted(description, notes.converted)
+        guess = guessed_network(shapes, description)
+        return Imported(graph.model, graph.settle(description), survey, guess)
+
+
+outline = convert  # the weights are in the same file
+
+
+def _element(value: onnx.ValueInfoProto) -> str:
+    return type_name(value.type.tensor_type.elem_type)
+
+
+def _sides(value: onnx.ValueInfoProto) -> list[int | None]:
+    return [d.dim_value if d.dim_value > 0 else None for d in value.type.tensor_type.shape.dim]
+
+
+def _stated(value: onnx.ValueInfoProto) -> str:
+    return signature(value.name, _element(value), _sides(value))
+
+
+def _picture(file: OnnxFile) -> tuple[onnx.ValueInfoProto, bool, tuple[int | None, int | None]]:
+    """The input, whether it is NCHW, and its width and height where the file fixes them."""
+    inputs = file.inputs()
+    match [_sides(value) if _element(value) in _PIXEL_TYPES else [] for value in inputs]:
+        case [[1 | None, 3, height, width]]:
+            return inputs[0], True, (width, height)
+        case [[1 | None, height, width, 3]]:
+            return inputs[0], False, (width, height)
+        case [[1 | None, None, height, width]]:
+            return inputs[0], True, (width, height)
+    raise ViewfinderError(
+        f"{file.path} takes {' and '.join(map(_stated, inputs[:4])) or 'no input'}. Export it for "
+        "one picture, as [1, 3, h, w] or [1, h, w, 3], of floats or uint8."
+    )

@@ -1,0 +1,130 @@
+"""An ONNX file's nodes and constants. Nothing in it is trusted, least of all the paths."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
+
+from ...errors import ViewfinderError
+from ..faults import MAX_BYTES, Damaged, Unsupported, blaming, read_model
+from ..tracer import Tracer, Type
+from ..walk import MAX_NODES, Node
+
+OLDEST_OPSET = 9
+_STANDARD = "", "ai.onnx"
+# The graph is FP32 whatever the file's precision, which is chosen anew for each engine.
+_HELD_AS: dict[int, type] = {
+    TensorProto.FLOAT: np.float32,
+    TensorProto.FLOAT16: np.float32,
+    TensorProto.DOUBLE: np.float32,
+    TensorProto.INT32: np.int32,
+    TensorProto.INT64: np.int64,
+    TensorProto.BOOL: np.bool_,
+}
+
+
+class Source(NamedTuple):
+    """What a node of the file has besides its inputs."""
+
+    file: "OnnxFile"
+    outputs: Sequence[str]
+    attributes: Sequence[AttributeProto] = ()
+    weights: TensorProto | None = None  # if it stands for an initializer
+
+
+def type_name(element: int) -> str:
+    name = str(TensorProto.DataType.Name(element)).lower()
+    return "float32" if name == "float" else name
+
+
+def held_as(element: int) -> type:
+    if element not in _HELD_AS:
+        raise Unsupported(f"of {type_name(element)}")
+    return _HELD_AS[element]
+
+
+class OnnxFile:
+    def __init__(self, path: Path) -> None:
+        content = read_model(path, "ONNX file")
+        with blaming(str(path)):
+            # Not `onnx.load`, which follows the file's paths and trusts its sizes.
+            model = onnx.ModelProto.FromString(content)
+            self.path, self.graph = path, model.graph
+            self.metadata = {entry.key: entry.value for entry in model.metadata_props}
+            count = len(self.graph.node) + len(self.graph.initializer)
+            if not 0 < count <= MAX_NODES:
+                raise Damaged(f"it has {count:,} nodes, and may have 1 to {MAX_NODES:,}")
+            self.opset: int = max(o.version for o in model.opset_import if o.domain in _STANDARD)
+        if not OLDEST_OPSET <= self.opset <= (newest := onnx.defs.onnx_opset_version()):
+            raise ViewfinderError(
+                f"{path} has opset {self.opset}, and {OLDEST_OPSET} to {newest} are known. "
+                "Export it with opset 17."
+            )
+
+    def inputs(self) -> list[onnx.ValueInfoProto]:
+        weights = {tensor.name for tensor in self.graph.initializer}  # which old files list too
+        return [value for value in self.graph.input if value.name not in weights]
+
+    def makers(self) -> Mapping[str, Node]:
+        """The node that makes each tensor."""
+        makers, names = dict[str, Node](), set[str]()
+        for kind, name, inputs, source in self._records():
+            while name in names:  # names are optional, and need not differ
+                name = f"{name}#{len(names)}"
+            names.add(name)
+            makers.update(dict.fromkeys(source.outputs, Node(name, kind, inputs, source)))
+        return makers
+
+    def _records(self) -> Iterator[tuple[str, str, Sequence[str], Source]]:
+        for node in self.graph.node:
+            kind = node.op_type if node.domain in _STANDARD else f"{node.domain}.{node.op_type}"
+            source = Source(self, node.output, node.attribute)
+            yield kind, node.name or node.output[0], node.input, source
+        for tensor in self.graph.initializer:
+            yield "Constant", tensor.name, (), Source(self, [tensor.name], weights=tensor)
+
+    def companions(self) -> list[Path]:
+        """The other files that hold its weights."""
+        inline = (attribute.t for node in self.graph.node for attribute in node.attribute)
+        tensors = (t for t in (*self.graph.initializer, *inline) if t.data_location)
+        with blaming(str(self.path)):
+            return list(map(self._confined, sorted({_place(t)["location"] for t in tensors})))
+
+    def _confined(self, location: str) -> Path:
+        folder = self.path.parent.resolve()
+        try:
+            path = (folder / location).resolve()
+        except (OSError, RuntimeError):  # a loop of links
+            path = folder
+        if not path.is_relative_to(folder):
+            raise ViewfinderError(
+                f"{self.path} has its weights in {location!r}, which leads out of its folder and "
+                "is not read. Export it as one file, or with a real copy of its weights beside it."
+            )
+        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+            raise ViewfinderError(
+                f"{self.path} has its weights in {location!r}, which is missing or over the limit "
+                f"of {MAX_BYTES >> 20} MiB. Put the file that was exported with it beside it."
+            )
+        return path
+
+    def values_of(self, tensor: TensorProto, graph: Tracer) -> NDArray[Any]:
+        graph.reserve(kind := Type.checked(held_as(tensor.data_type), list(tensor.dims)))
+        if not tensor.data_location:
+            return numpy_helper.to_array(tensor).astype(kind.dtype, copy=False)
+        place, count = _place(tensor), math.prod(kind.shape)
+        path, offset = self._confined(place["location"]), int(place.get("offset", 0))
+        stored = helper.tensor_dtype_to_np_dtype(tensor.data_type).newbyteorder("<")
+        if not 0 <= offset <= path.stat().st_size - count * stored.itemsize:
+            raise Damaged(f"{path.name} is too short for its weights")
+        values = np.fromfile(path, stored, count, offset=offset)
+        return values.reshape(kind.shape).astype(kind.dtype, copy=False)
+
+
+def _place(tensor: TensorProto) -> dict[str, str]:
+    return {entry.key: entry.value for entry in tensor.external_data}

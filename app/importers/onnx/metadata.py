@@ -1,0 +1,75 @@
+"""What exporters note in an ONNX file: Ultralytics, YOLOv5, and our own `convert`."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ...geometry import Size
+from ...graph.description import Description
+from ..faults import Damaged
+from ..layouts import Shape, likeliest
+
+MAX_CHARACTERS = 1 << 18  # of one entry
+
+
+class Notes(NamedTuple):
+    labels: tuple[str, ...] = ()
+    size: Size | None = None
+    task: str = ""  # which Ultralytics' package states, and YOLOv5's repository does not
+    is_yolo: bool = False
+    converted: Description | None = None
+
+    def layout(self, shapes: Sequence[Shape]) -> str:
+        """Empty unless the notes leave no doubt."""
+        if self.converted:
+            return self.converted.kind if self.converted.kind in ("boxes", "openpose") else ""
+        layout = likeliest(shapes, len(self.labels)) if self.is_yolo else ""
+        if self.task and layout == "yolov5":  # which has six columns too, with one class
+            return "end2end" if len(self.labels) == 1 else ""
+        return layout if layout in ("yolov5", "yolov8", "end2end") else ""
+
+
+def read_notes(metadata: Mapping[str, str]) -> Notes:
+    if "viewfinder" in metadata:
+        converted = Description.from_text(_entry(metadata, "viewfinder"))
+        return Notes(tuple(_entry(metadata, "labels").splitlines()), converted=converted)
+    if not {"names", "stride"} <= metadata.keys():
+        return Notes()
+    names = _literal(metadata, "names")
+    ordered = [names[index] for index in range(len(names))]  # a list in old files, else a dict
+    labels = tuple(" ".join(str(name).split()) or str(i) for i, name in enumerate(ordered))
+    height, width = map(int, _literal(metadata, "imgsz")) if "imgsz" in metadata else (0, 0)
+    is_detr = "detr" in f"{metadata.get('head')} {metadata.get('description')}".lower()
+    return Notes(labels, (width, height) if width else None, metadata.get("task", ""), not is_detr)
+
+
+def _entry(metadata: Mapping[str, str], key: str) -> str:
+    if len(text := metadata.get(key, "")) > MAX_CHARACTERS:
+        raise Damaged(f"its {key} are over the limit of {MAX_CHARACTERS:,} characters")
+    return text
+
+
+def _literal(metadata: Mapping[str, str], key: str) -> Any:
+    """Exporters write these with Python's `str`. They are parsed, never run."""
+    try:
+        return ast.literal_eval(_entry(metadata, key))
+    except (SyntaxError, ValueError, MemoryError, RecursionError):
+        raise Damaged(f"the {key} in its metadata cannot be read") from None
+
+
+def as_converted(description: Description, own: Description) -> Description:
+    """How the original model was run. Shapes are the graph's to say, and types are not trusted."""
+    return replace(
+        description,
+        scale=float(own.scale),
+        shift=float(own.shift),
+        letterbox=bool(own.letterbox),
+        rounded=bool(own.rounded),
+        alignment=str(own.alignment),
+        padding=float(own.padding),
+        overlap=float(own.overlap),
+        diou_exponent=None if own.diou_exponent is None else float(own.diou_exponent),
+        by_class=bool(own.by_class),
+        count=None if own.count is None else max(int(own.count), 1),
+    )
