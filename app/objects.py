@@ -48,13 +48,15 @@ class Objects:
 
     Places are in pixels of the upright frame. `boxes` are left, top, right and bottom, and
     `keypoints` are x, y and a score. `classes` index `labels`, the model's whole list, and `bones`
-    are pairs of indices into `keypoint_names`. With no arrays given, it is the empty value.
+    are pairs of indices into `keypoint_names`. A keypoint counts as seen if its score is above
+    `visible_above`. With no arrays given, it is the empty value.
     """
 
     model: str
     labels: tuple[str, ...] = field(repr=False)
     keypoint_names: tuple[str, ...] = field(default=(), repr=False)
     bones: tuple[tuple[int, int], ...] = field(default=(), repr=False)
+    visible_above: float = field(default=0.5, repr=False)
     boxes: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
     scores: Floats = field(default_factory=lambda: np.empty(0, np.float32))
     classes: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))

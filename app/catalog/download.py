@@ -23,17 +23,22 @@ _CHUNK = 1 << 18
 
 
 class Published(NamedTuple):
-    """A file at a URL, or a member of a wheel on the user's package index."""
+    """A file at a URL, in a wheel on the user's package index, or where only a person finds it."""
 
     name: str
     sha256: str
     url: str = ""
     wheel: str = ""
     member: str = ""
+    source: str = ""  # in words
+
+    @property
+    def is_downloadable(self) -> bool:
+        return bool(self.url or self.wheel)
 
     @property
     def origin(self) -> str:
-        return self.url or f"{self.member} from the wheel {self.wheel}"
+        return self.url or self.source or f"{self.member} from the wheel {self.wheel}"
 
 
 class DownloadFailed(Exception):
@@ -41,6 +46,8 @@ class DownloadFailed(Exception):
 
 
 def download(file: Published, destination: Path, progress: Progress) -> None:
+    if not file.is_downloadable:
+        raise DownloadFailed("its maker gives it no fixed address")
     activity = f"Downloading {file.name}"
     progress(activity, None)
     sweep_scratch(cache_subfolder(destination.parent))

@@ -9,7 +9,7 @@ from ..importers import Request
 from ..progress import Progress, silent
 from ..settings import Settings
 from .download import Published
-from .store import obtain
+from .store import find, obtain
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Model:
     @property
     def all_files(self) -> list[Path | Published]:
         return [file for part in self.parts for file in part.files.values()]
+
+    def is_on_disk(self) -> bool:
+        return all(map(find, self.all_files))
 
     def to_request(self, batch: int = 1) -> Request:
         return self.request._replace(size=self.settings.size, batch=batch)

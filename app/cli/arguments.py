@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-_MODEL = "a name from `viewfinder models`, a card or preset (.toml), a .cfg or a .tflite"
+_MODEL = "a name from `viewfinder models`, a .toml card or preset, or a .onnx, .pb, .tflite or .cfg"
 _FILE = "a video, a picture, a folder of pictures, or demo"
 
 
@@ -54,7 +54,7 @@ def _add_model_options(command: argparse.ArgumentParser, several: bool = False) 
     text = "default: fp16 on TensorRT, fp32 on the CPU"
     add("--precision", choices=("fp32", "fp16"), type=str.lower, help=text)
     add("--weights", metavar="FILE", type=_path, help="use these weights in place of the model's")
-    text = "class names, one a line; coco.txt is built in"
+    text = "class names, one a line, or a label_map.pbtxt; coco.txt is built in"
     add("--labels", metavar="FILE", type=_path, help=text)
     add("--score", metavar="S", help="keep objects that score above this")
     text = "a setting: score, overlap, count, classes, size, letterbox, nms, smooth or mirrored"
@@ -87,6 +87,11 @@ def _add_bench_options(command: argparse.ArgumentParser) -> None:
     _add_model_options(command, several=True)
 
 
+def _add_inspect_options(command: argparse.ArgumentParser) -> None:
+    _add_model_options(command)
+    command.add_argument("--card", metavar="FILE.toml", type=_path, help="save the drafted card")
+
+
 def _add_convert_options(command: argparse.ArgumentParser) -> None:
     _add_model_options(command)
     command.add_argument("-o", "--output", metavar="FILE.onnx", type=_path, required=True)
@@ -98,7 +103,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[argparse.ArgumentParser], None] |
     "bench": ("bench", "measure the whole pipeline on a file", _add_bench_options),
     "models": ("models", "list the built-in models and presets", None),
     "fetch": ("models", "download a model's files", _add_model_options),
-    "inspect": ("models", "show a model's input, outputs and layers", _add_model_options),
+    "inspect": ("inspect", "show a model's layers, and draft its card", _add_inspect_options),
     "convert": ("models", "write a model as plain ONNX", _add_convert_options),
     "build": ("models", "build a model's engine ahead of time", _add_model_options),
 }

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from ..catalog.model import Model
 from ..catalog.resolve import DEFAULT_MODEL, Choice
 from ..runtime import open_backend
 from ..runtime.contract import Backend
@@ -14,6 +15,10 @@ def choice_of(options: Namespace) -> Choice:
         settings["score"] = options.score
     names = tuple(options.models or [DEFAULT_MODEL])
     return Choice(names, options.precision, options.weights, options.labels, settings)
+
+
+def networks_of(options: Namespace) -> list[Model]:
+    return [part for model in choice_of(options).models() for part in model.parts]
 
 
 def backend_of(options: Namespace) -> Backend:

@@ -60,10 +60,10 @@ def build(
 def _checked_labels(model: Model, description: Description) -> tuple[str, ...]:
     if description.kind == "raw":
         raise ViewfinderError(
-            f"{model.name} does not say what its outputs mean, as an SSD would. "
-            "Write a card for it, or use a built-in one: see `viewfinder models`."
+            f"{model.name} does not say what its outputs mean. "
+            "Have `viewfinder inspect` draft a card for it, and run that."
         )
-    if (description.kind == "boxes") != (model.stage == "detector"):
+    if (description.kind in ("boxes", "openpose")) != (model.stage == "detector"):
         raise ViewfinderError(f"{model.name} is an SSD. Leave stage and [network] out of its card.")
     if model.keypoints and len(set(model.keypoints)) != description.points:
         raise ViewfinderError(f"{model.name} has {description.points} keypoints. Name each once.")

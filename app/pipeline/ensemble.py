@@ -12,7 +12,7 @@ from ..frame import Frame
 from ..geometry import Size
 from ..progress import Progress, silent
 from ..runtime.contract import PRECISIONS, Backend, Lane, Unloadable
-from ..stages import STAGES
+from ..stages import make_stage
 from ..stages.contract import Blueprint, Memory, Stage
 from .building import build
 from .result import Result
@@ -78,7 +78,7 @@ class Ensemble:
         blueprint = build(model, self.backend, self.precision, progress, refused)
         progress(f"Loading {model.name}", None)
         self._lanes.append(self.backend.lane())
-        self.stages.append(STAGES[model.stage](self._lanes[-1], blueprint))
+        self.stages.append(make_stage(self._lanes[-1], blueprint))
         self.blueprints.append(blueprint)
 
     def process(self, frame: Frame, history: History) -> Result:

@@ -8,7 +8,6 @@ from ..objects import Objects
 from .gl import Program, Quads, gl
 from .style import SIDE_COLOURS
 
-_VISIBLE = 0.5
 _MIDDLE = 0.96, 0.96, 0.96
 _FULL_SIZE = 300  # pixels of a box's longer side; smaller skeletons get thinner lines
 
@@ -37,7 +36,7 @@ class SkeletonLayer:
             shared = (sides[a] if sides[a] == sides[b] else None for a, b in pairs)
             rows[..., 5:] = [SIDE_COLOURS.get(side or "", _MIDDLE) for side in shared]
         # A detector's keypoints carry its box's score, which has passed its own threshold.
-        visible = (keypoints[..., 2] > _VISIBLE) | (not objects.bones)
+        visible = (keypoints[..., 2] > objects.visible_above) | (not objects.bones)
 
         self._program.use()
         gl.glUniform2f(self._program.uniform("viewport"), *viewport)

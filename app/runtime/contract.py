@@ -24,9 +24,10 @@ PRECISIONS = ("fp32", "fp16")
 MAX_CANDIDATES = 4096
 MAX_DETECTIONS = 500
 MAX_BLENDED = 64
+MAX_PEAKS = 64  # of each part of a body
 
 Tensor = Any
-"""FP32 values wherever the back end keeps them. A stage only hands them from step to step."""
+"""FP32 values wherever the back end keeps them. A stage reads only their `shape`."""
 
 Seconds = dict[str, float]
 """How long each named step took."""
@@ -89,6 +90,15 @@ class Blended(NamedTuple):
     invalid: int
 
 
+class Linked(NamedTuple):
+    """Arrays that the caller owns. Each part's peaks are in order, the best first."""
+
+    peaks: Floats  # [parts, MAX_PEAKS, 3]: x and y in cells, and the heat; zeros after the last
+    partners: NDArray[np.int32]  # [limbs, MAX_PEAKS]: the peak that each start leads to, or -1
+    strengths: Floats  # [limbs, MAX_PEAKS]: of those limbs
+    invalid: int
+
+
 class Image(Protocol):
     """A frame where the back end's operations can read it, for as long as this is held."""
 
@@ -139,6 +149,12 @@ class Blend(Step, Protocol):
     def read(self) -> Blended: ...
 
 
+class Link(Step, Protocol):
+    """The peaks of OpenPose's heat maps, paired limb by limb along its part affinity fields."""
+
+    def read(self) -> Linked: ...
+
+
 class Download(Step, Protocol):
     arrays: dict[str, Floats]  # on the host, and valid from a segment's wait to its next launch
 
@@ -162,6 +178,8 @@ class Lane(Protocol):
     def select(self, boxes: Tensor, scores: Tensor) -> Select: ...
 
     def blend(self, boxes: Tensor, scores: Tensor) -> Blend: ...
+
+    def link(self, maps: Tensor) -> Link: ...
 
     def download(self, tensors: Mapping[str, Tensor]) -> Download: ...
 

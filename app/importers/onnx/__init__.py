@@ -5,6 +5,7 @@ from dataclasses import replace
 import onnx
 
 from ...errors import ViewfinderError
+from ...graph.description import Description
 from .. import Request, heads
 from ..contract import Imported, Locate, Survey, signature
 from ..faults import blaming
@@ -14,7 +15,7 @@ from ..picture import add_input, input_size
 from ..tracer import Tracer
 from ..walk import Walk
 from .file import OnnxFile, type_name
-from .metadata import as_converted, read_notes
+from .metadata import Notes, as_converted, read_notes
 from .operators import DIALECT
 
 _PIXEL_TYPES = "float32", "float16", "double", "uint8"
@@ -24,38 +25,49 @@ def convert(locate: Locate, request: Request) -> Imported:
     file = OnnxFile(path := locate("weights"))
     with blaming(str(path)):
         graph, notes = Tracer(path.stem), read_notes(file.metadata)
+        if notes.task not in ("", "detect") and not request.layout:
+            raise ViewfinderError(
+                f"{path} is for the task {notes.task[:40]!r}, whose outputs Viewfinder cannot "
+                "read. Bring a model for the task 'detect'."
+            )
         image, is_nchw, fixed = _picture(file)
         size = input_size(path, fixed, request, notes.size)
         white = 255 if _element(image) == "uint8" or request.layout == "openpose" else 1
         tensor, description = add_input(graph, size, request, (0, white))
 
         survey = Survey([], (_stated(image),), tuple(map(_stated, file.graph.output)))
-        walk = Walk(path, graph, DIALECT, file.makers().get, survey, is_sized=all(fixed))
+        makers = file.makers()
+        walk = Walk(path, graph, DIALECT, makers.get, survey, is_sized=all(fixed))
         with graph.layer("input"):
             laid_out = tensor if is_nchw else graph.node("Transpose", tensor, perm=NHWC)
         walk.values[image.name] = Value(laid_out)
-        values = walk.evaluate(*request.tensors or (value.name for value in file.graph.output))
+        # A card may name a tensor by its layer, since that is what `inspect` shows.
+        by_layer = {node.name: node.source.outputs[0] for node in makers.values()}
+        named = [name if name in makers else by_layer.get(name, name) for name in request.tensors]
+        values = walk.evaluate(*named or (value.name for value in file.graph.output))
         outputs = [Output(value.tensor, graph.shape(value.tensor)) for value in values]
 
-        shapes = [output.shape for output in outputs]
-        if notes.task not in ("", "detect") and not request.layout:
-            raise ViewfinderError(
-                f"{path} is for the task {notes.task[:40]!r}, whose outputs Viewfinder cannot "
-                "read. Bring a model for the task 'detect'."
-            )
-        request = request._replace(layout=request.layout or notes.layout(shapes))
-        if request.layout == "end2end":
-            request = request._replace(classes=request.classes or len(notes.labels))
         with graph.layer("decode"):
-            description = heads.by_request(graph, outputs, request, description)
+            description = _add_outputs(graph, outputs, request, notes, description)
         description = replace(description, labels="\n".join(notes.labels) or description.labels)
-        if notes.converted:
-            description = as_converted(description, notes.converted)
-        guess = guessed_network(shapes, description)
+        guess = guessed_network([output.shape for output in outputs], description)
         return Imported(graph.model, graph.settle(description), survey, guess)
 
 
 outline = convert  # the weights are in the same file
+
+
+def _add_outputs(
+    graph: Tracer, outputs: list[Output], request: Request, notes: Notes, description: Description
+) -> Description:
+    """As the card says, and where it is silent, as the file's notes do."""
+    layout = request.layout or notes.layout([output.shape for output in outputs])
+    classes = request.classes or (len(notes.labels) if layout == "end2end" else 0)
+    settled = request._replace(layout=layout, classes=classes)
+    description = heads.by_request(graph, outputs, settled, description)
+    if notes.converted and not request.layout:
+        return as_converted(description, notes.converted)
+    return description
 
 
 def _element(value: onnx.ValueInfoProto) -> str:

@@ -98,7 +98,8 @@ class OnnxLayer:
         value = self.arguments.get(name, Tensor())
         if isinstance(value, Tensor):
             return value
-        return self.graph.constant(value, np.int64 if np.asarray(value).dtype == int else np.float32)
+        is_whole = np.asarray(value).dtype == int
+        return self.graph.constant(value, np.int64 if is_whole else np.float32)
 
     def _as_attribute(self, name: str) -> Any:
         value = self.arguments[name]

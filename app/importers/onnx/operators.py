@@ -64,7 +64,8 @@ def _split(layer: OnnxLayer) -> list[str]:
         return layer.restated()
     side, parts = layer.shape[layer.arguments.get("axis", 0)], len(layer.source.outputs)
     most = math.ceil(side / parts)
-    return layer.restated(num_outputs=None, split=[most] * (parts - 1) + [side - most * (parts - 1)])
+    lengths = [most] * (parts - 1)
+    return layer.restated(num_outputs=None, split=[*lengths, side - sum(lengths)])
 
 
 def _top(layer: OnnxLayer) -> list[str]:
@@ -109,8 +110,9 @@ def _window(layer: OnnxLayer) -> list[str]:
 
 def _resize(layer: OnnxLayer) -> list[str]:
     given = layer.arguments
-    if given.get("coordinate_transformation_mode") in ("tf_crop_and_resize", "half_pixel_symmetric"):
-        raise Unsupported(f"with {given['coordinate_transformation_mode']}")
+    mode = given.get("coordinate_transformation_mode")
+    if mode in ("tf_crop_and_resize", "half_pixel_symmetric"):
+        raise Unsupported(f"with {mode}")
     if layer.opset < 11:
         given.update(coordinate_transformation_mode="asymmetric", nearest_mode="floor")
     empty = [name for name in ("scales", "sizes") if not layer.constant(name, ()).size]

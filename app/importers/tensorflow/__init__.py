@@ -32,7 +32,9 @@ def convert(locate: Locate, request: Request) -> Imported:
         stated = signature(image.name, attribute(image, "dtype"), [1, fixed[1], fixed[0], 3])
         survey = Survey([], (stated,), tuple(_ends(nodes)))
         is_sized = all(fixed) or not request.size
-        walk = Walk(path, graph, DIALECT, lambda name: nodes.get(maker_name(name)), survey, is_sized)
+        walk = Walk(
+            path, graph, DIALECT, lambda name: nodes.get(maker_name(name)), survey, is_sized
+        )
         ssd, usual_size = None, None
         if is_detection_graph(nodes) and not request.tensors:
             ssd = Ssd(walk, nodes)

@@ -14,6 +14,7 @@ import onnxruntime
 from ...frame import Floats, Frame
 from ..contract import Normalisation, Seconds, Step, Target
 from .blend import CpuBlend
+from .link import CpuLink
 from .network import CpuNetwork
 from .select import CpuSelect
 from .warp import CpuWarp
@@ -68,6 +69,9 @@ class CpuLane:
 
     def blend(self, boxes: Floats, scores: Floats) -> CpuBlend:
         return CpuBlend(boxes, scores)
+
+    def link(self, maps: Floats) -> CpuLink:
+        return CpuLink(maps)
 
     def download(self, tensors: Mapping[str, Floats]) -> CpuDownload:
         return CpuDownload(tensors)

@@ -8,10 +8,10 @@ from typing import Any
 from cuda.bindings import driver as cu
 from cuda.bindings import nvrtc
 
-from ..contract import MAX_BLENDED, MAX_CANDIDATES, MAX_DETECTIONS, Unavailable
+from ..contract import MAX_BLENDED, MAX_CANDIDATES, MAX_DETECTIONS, MAX_PEAKS, Unavailable
 from .device import check, open_device
 
-SOURCES = ("warp.cu", "select.cu", "blend.cu")
+SOURCES = ("warp.cu", "select.cu", "blend.cu", "link.cu")
 
 
 def compile_kernels(source: str, architecture: str) -> bytes:
@@ -21,6 +21,7 @@ def compile_kernels(source: str, architecture: str) -> bytes:
         f"-DMAX_BLENDED={MAX_BLENDED}".encode(),
         f"-DMAX_CANDIDATES={MAX_CANDIDATES}".encode(),
         f"-DMAX_DETECTIONS={MAX_DETECTIONS}".encode(),
+        f"-DMAX_PEAKS={MAX_PEAKS}".encode(),
     ]
     text = files(__package__).joinpath(source).read_bytes()
     _, program = nvrtc.nvrtcCreateProgram(text, source.encode(), 0, [], [])

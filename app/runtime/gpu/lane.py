@@ -6,6 +6,7 @@ from pathlib import Path
 from ..contract import Network, Normalisation, Step
 from .blend import GpuBlend
 from .download import GpuDownload
+from .link import GpuLink
 from .memory import DeviceTensor, Workspace
 from .segment import GpuSegment
 from .select import GpuSelect
@@ -29,6 +30,10 @@ class GpuLane(Workspace):
     def blend(self, boxes: DeviceTensor, scores: DeviceTensor) -> GpuBlend:
         self.device.enter()
         return GpuBlend(self, boxes, scores)
+
+    def link(self, maps: DeviceTensor) -> GpuLink:
+        self.device.enter()
+        return GpuLink(self, maps)
 
     def download(self, tensors: Mapping[str, DeviceTensor]) -> GpuDownload:
         self.device.enter()

@@ -1,0 +1,108 @@
+"""The command that shows what is in a model's file, and drafts its card."""
+
+from argparse import Namespace
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ..catalog.draft import draft_card
+from ..catalog.labels import read_labels
+from ..catalog.model import Model
+from ..errors import ViewfinderError
+from ..files import printable, replacing
+from ..importers import importer
+from ..importers.contract import Imported, LayerSummary, Survey
+from ..importers.faults import NeedsSize, UnsupportedOperators
+from .console import progress_bar, say
+from .options import networks_of
+from .outputs import Outputs
+
+_TRIAL_SIZE = 640, 640
+_WIDEST_NAME = 72  # that the columns make room for
+
+
+def inspect(options: Namespace) -> None:
+    networks, card = networks_of(options), options.card
+    outputs = Outputs(networks)
+    outputs.claim("--card", card, (".toml",))
+    if card and (card.exists() or networks[0].cards):
+        problem = f"{card} exists" if card.exists() else f"{options.models[0]} has a card already"
+        raise ViewfinderError(f"--card writes a new card for a model's file, but {problem}.")
+    for index, model in enumerate(networks):
+        print(end="\n" * bool(index))
+        try:
+            model, imported = _imported(model)
+        except UnsupportedOperators as error:
+            _show(error.survey, _of_file(model, error.survey))
+            raise
+        _show(imported.survey, _of_file(model, imported.survey) | _as_run(model, imported))
+        if card:
+            with replacing(card) as scratch:
+                scratch.write_text(draft_card(model, imported.guess, card.parent), "utf-8")
+        elif imported.guess and not model.cards:
+            lines = draft_card(model, imported.guess, Path()).split("\n")
+            print("\nIt needs a card. Here is a draft, which --card FILE.toml saves:\n")
+            print(*(f"    {printable(line)}".rstrip() for line in lines[:-1]), sep="\n")
+    outputs.say_which_were_written()
+
+
+def _imported(model: Model) -> tuple[Model, Imported]:
+    # Weights that are at hand are checked, but none are downloaded just to be counted.
+    reader = importer(model.importer)
+    read = reader.convert if model.is_on_disk() else reader.outline
+    try:
+        with progress_bar() as progress:
+            return model, read(partial(model.file, progress=progress), model.to_request())
+    except NeedsSize:
+        say("It takes pictures of any size. This is 640x640, and --set size=WxH chooses another.")
+        return _imported(replace(model, settings=replace(model.settings, size=_TRIAL_SIZE)))
+
+
+def _show(survey: Survey, facts: dict[str, str]) -> None:
+    rows = [("LAYER", "OPERATOR", "OUTPUT", "WEIGHTS"), *map(_cells, survey.layers)]
+    widths = [min(max(map(len, column)), _WIDEST_NAME) for column in zip(*rows, strict=True)]
+    for *texts, count in rows:
+        print(*map(str.ljust, texts, widths), count.rjust(widths[-1]), sep="  ")
+    print("", *(f"{name:<9}{printable(text)}" for name, text in facts.items() if text), sep="\n")
+
+
+def _cells(layer: LayerSummary) -> tuple[str, str, str, str]:
+    shape = "?" if layer.shape is None else " x ".join(map(str, layer.shape))
+    return (
+        printable(layer.name),
+        printable(layer.operator),
+        shape if layer.refusal is None else "UNSUPPORTED",
+        f"{layer.parameters:,}" if layer.parameters else "",
+    )
+
+
+def _of_file(model: Model, survey: Survey) -> dict[str, str]:
+    return {
+        "Model": f"{model.name} ({model.importer})",
+        "Inputs": ", ".join(survey.inputs),
+        "Outputs": ", ".join(survey.outputs),
+    }
+
+
+def _as_run(model: Model, imported: Imported) -> dict[str, str]:
+    description, graph = imported.description, imported.model.graph
+    image, *outputs = (
+        f"{value.name} {[side.dim_value for side in value.type.tensor_type.shape.dim]}"
+        for value in (*graph.input, *graph.output)
+    )
+    total = sum(layer.parameters for layer in imported.survey.layers)
+    weights = f"{total:,}, " + ("and the file fits" if model.is_on_disk() else "not on disk")
+    if description.kind == "raw":
+        layouts = "" if imported.guess else "none that is known; a card can name earlier tensors"
+        return {"Weights": weights, "Layout": layouts}
+    labels = read_labels(model.labels, description.class_count, description.labels)
+    letterbox = model.settings.letterbox
+    letterbox = description.letterbox if letterbox is None else letterbox
+    fitted = "a rotated crop" if model.detector else "letterboxed" if letterbox else "stretched"
+    black, white = description.shift, description.shift + 255 * description.scale
+    return {
+        "Weights": weights,
+        "Takes": f"{image}, RGB from {black:.3g} to {white:.3g}, {fitted}",
+        "Gives": ", ".join(outputs),
+        "Classes": f"{len(labels)}: {', '.join(labels[:6])}{', ...' * (len(labels) > 6)}",
+    }

@@ -1,0 +1,73 @@
+"""OpenPose: everybody's joints in one pass, and then which of them belong together."""
+
+import time
+
+import numpy as np
+
+from ..geometry import tensor_to_frame
+from ..graph.description import LIMBS
+from ..objects import Objects
+from ..runtime.contract import Image, Lane, Seconds
+from .contract import Blueprint, Memory
+from .grouping import SPARE_LIMBS, group
+
+_SIDES = "right", "left"
+NAMES = (
+    *("nose", "neck"),
+    *(f"{side}_{joint}" for side in _SIDES for joint in ("shoulder", "elbow", "wrist")),
+    *(f"{side}_{joint}" for side in _SIDES for joint in ("hip", "knee", "ankle")),
+    *(f"{side}_{part}" for part in ("eye", "ear") for side in _SIDES),
+)
+_BONES = tuple(limb for limb in LIMBS if limb not in SPARE_LIMBS)
+
+
+class OpenPose:
+    def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
+        self.name, self.labels = blueprint.model.name, blueprint.labels
+        self.criteria, self.invalid = blueprint.criteria, 0
+        self._size, self._letterbox = blueprint.description.size, blueprint.letterbox
+        self._count = blueprint.most_objects
+
+        network = lane.network(blueprint.network)
+        maps = network.tensors["maps"]
+        self._cell = np.divide(self._size, maps.shape[:1:-1])
+        self._warp = lane.warp(network.tensors["image"], blueprint.normalisation)
+        self._link = lane.link(maps)
+        self._segment = lane.segment(
+            {"preprocess": self._warp, "inference": network, "postprocess": self._link}
+        )
+
+    def submit(self, image: Image, memory: Memory) -> None:
+        self._frame = image.frame.size
+        self._to_frame = tensor_to_frame(self._size, self._frame, self._letterbox)
+        self._warp.aim(image, self._to_frame)
+        self._segment.launch()
+
+    def collect(self) -> tuple[Objects, Seconds]:
+        seconds, start = self._segment.wait(), time.perf_counter()
+        linked, criteria, to_frame = self._link.read(), self.criteria, self._to_frame
+        self.invalid = linked.invalid
+        points, scores = group(linked)
+        passed = np.count_nonzero(scores > criteria.score) if criteria.classes != frozenset() else 0
+        best = np.argsort(-scores, kind="stable")[:passed][: self._count]
+        points = points[best]
+
+        is_seen = points[..., 2:] > 0
+        places = points[..., :2] * (self._cell * (to_frame.xx, to_frame.yy))
+        places = (places + (to_frame.x0, to_frame.y0)).clip(0, self._frame)  # noqa: RUF005
+        points[..., :2] = places * is_seen
+        np.minimum(points[..., 2], 1, out=points[..., 2])
+        corners = places.min(1, where=is_seen, initial=np.inf), points[..., :2].max(1)
+        found = Objects(
+            model=self.name,
+            labels=self.labels,
+            keypoint_names=NAMES,
+            bones=_BONES,
+            visible_above=0.0,
+            boxes=np.concatenate(corners, axis=1, dtype=np.float32),
+            scores=scores[best],
+            classes=np.zeros(len(best), np.int32),
+            keypoints=points,
+        )
+        grouping = time.perf_counter() - start
+        return found, {**seconds, "postprocess": seconds["postprocess"] + grouping}
