@@ -12,7 +12,7 @@ from ..errors import ViewfinderError
 from ..files import printable, replacing
 from ..importers import importer
 from ..importers.contract import Imported, LayerSummary, Survey
-from ..importers.faults import NeedsSize, UnsupportedOperators
+from ..importers.faults import NeedsSize, Refused
 from .console import progress_bar, say
 from .options import networks_of
 from .outputs import Outputs
@@ -32,7 +32,7 @@ def inspect(options: Namespace) -> None:
         print(end="\n" * bool(index))
         try:
             model, imported = _imported(model)
-        except UnsupportedOperators as error:
+        except Refused as error:
             _show(error.survey, _of_file(model, error.survey))
             raise
         _show(imported.survey, _of_file(model, imported.survey) | _as_run(model, imported))

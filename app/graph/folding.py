@@ -57,7 +57,7 @@ def fold_into_convolutions(graph: onnx.GraphProto, constants: Constants) -> None
     for node in graph.node:
         if node.op_type == "Conv" and constants.keys() >= set(filter(None, node.input[1:])):
             convolutions[node.output[0]] = node
-        tensor, factor, term = _affine(node, constants) or ("", 1, 0)
+        tensor, factor, term = _affine(node, constants) or ("", np.ones(()), np.zeros(()))
         if tensor not in convolutions or uses[tensor] > 1:
             continue
         source, kernel_name, *bias = filter(None, (conv := convolutions[tensor]).input)

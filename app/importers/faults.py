@@ -38,9 +38,15 @@ class NeedsSize(ViewfinderError):
     """The file takes pictures of any size, and nothing has chosen one."""
 
 
-class UnsupportedOperators(ViewfinderError):
+class Refused(ViewfinderError):
     """Carries what could be read of the file all the same."""
 
+    def __init__(self, message: str, survey: Survey) -> None:
+        super().__init__(message)
+        self.survey = survey
+
+
+class UnsupportedOperators(Refused):
     def __init__(self, path: Path, survey: Survey, table: str) -> None:
         names = defaultdict[str, list[str]](list)
         for layer in survey.layers:
@@ -49,9 +55,9 @@ class UnsupportedOperators(ViewfinderError):
         listed = "; ".join(f"{kind} in {_some(layers)}" for kind, layers in names.items())
         super().__init__(
             f"{path} has unsupported operators: {listed}. "
-            f"To add one, write a function for the table in {table}."
+            f"To add one, write a function for the table in {table}.",
+            survey,
         )
-        self.survey = survey
 
 
 def _some(names: list[str]) -> str:

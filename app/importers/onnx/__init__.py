@@ -8,7 +8,7 @@ from ...errors import ViewfinderError
 from ...graph.description import Description
 from .. import Request, heads
 from ..contract import Imported, Locate, Survey, signature
-from ..faults import blaming
+from ..faults import Refused, blaming
 from ..layouts import Output, guessed_network
 from ..nhwc import NHWC, Value
 from ..picture import add_input, input_size
@@ -25,11 +25,6 @@ def convert(locate: Locate, request: Request) -> Imported:
     file = OnnxFile(path := locate("weights"))
     with blaming(str(path)):
         graph, notes = Tracer(path.stem), read_notes(file.metadata)
-        if notes.task not in ("", "detect") and not request.layout:
-            raise ViewfinderError(
-                f"{path} is for the task {notes.task[:40]!r}, whose outputs Viewfinder cannot "
-                "read. Bring a model for the task 'detect'."
-            )
         image, is_nchw, fixed = _picture(file)
         size = input_size(path, fixed, request, notes.size)
         white = 255 if _element(image) == "uint8" or request.layout == "openpose" else 1
@@ -47,6 +42,12 @@ def convert(locate: Locate, request: Request) -> Imported:
         values = walk.evaluate(*named or (value.name for value in file.graph.output))
         outputs = [Output(value.tensor, graph.shape(value.tensor)) for value in values]
 
+        if notes.task not in ("", "detect") and not request.layout:
+            raise Refused(
+                f"{path} is for the task {notes.task[:40]!r}, whose outputs Viewfinder cannot "
+                "read. Bring a model for the task 'detect'.",
+                survey,
+            )
         with graph.layer("decode"):
             description = _add_outputs(graph, outputs, request, notes, description)
         description = replace(description, labels="\n".join(notes.labels) or description.labels)

@@ -76,7 +76,7 @@ class OnnxLayer:
             raise Unsupported(f"with {name} not a constant")
         return self.graph.constants[value]
 
-    def restated(self, kind: str = "", **changes: Any) -> list[str]:
+    def restated(self, kind: str = "", /, **changes: Any) -> list[str]:
         """Add the node. An argument that changes to None is left out."""
         self.arguments = {k: v for k, v in (self.arguments | changes).items() if v is not None}
         schema = onnx.defs.get_schema(kind or self.kind, OPSET)
