@@ -105,6 +105,16 @@ def tiny():
 
 
 @pytest.fixture(scope="session")
+def ssdlite():
+    return _downloaded(data.ssdlite)
+
+
+@pytest.fixture(scope="session")
+def openpose():
+    return _downloaded(data.openpose)
+
+
+@pytest.fixture(scope="session")
 def demo():
     return _downloaded(data.demo_clip)
 

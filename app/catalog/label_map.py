@@ -7,7 +7,8 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, te
 from ..errors import ViewfinderError
 from ..files import read_text
 
-UNUSED = "???"
+_UNUSED = "???"
+_FORM = "Write each class as: item { id: 1 name: 'cat' }"
 # The part of the API's string_int_label_map.proto that names classes.
 _SCHEMA = """
 name: "label_map.proto"
@@ -37,7 +38,7 @@ def read_label_map(path: Path, count: int) -> tuple[str, ...]:
             f"{path} has ids up to {last}, but the model has {count} classes. "
             "Pass --labels with the map that it was trained on."
         )
-    return tuple(names.get(number) or UNUSED for number in range(1, count + 1))
+    return tuple(names.get(number) or _UNUSED for number in range(1, count + 1))
 
 
 def _items(path: Path) -> list[tuple[int, str]]:
@@ -47,8 +48,7 @@ def _items(path: Path) -> list[tuple[int, str]]:
     try:
         text_format.Parse(read_text(path), label_map, allow_unknown_field=True)
     except (text_format.ParseError, RecursionError) as error:
-        raise ViewfinderError(
-            f"{path} is no label map ({str(error)[:120]}). "
-            "Each class is written as: item { id: 1 name: 'cat' }"
-        ) from None
+        raise ViewfinderError(f"{path} is no label map ({str(error)[:120]}). {_FORM}") from None
+    if not label_map.item:
+        raise ViewfinderError(f"{path} has no item, in lower case. {_FORM}")
     return [(item.id, (item.display_name or item.name).strip()) for item in label_map.item]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.support import data, markers
 from tests.support.tflite import Writer, by_litert, sparse_convolution
-from tests.support.waiting import VIEWFINDER
+from tests.support.networks import damaged, refusal
 from viewfinder import Pipeline, ViewfinderError
 from viewfinder.catalog.resolve import catalogue
 from viewfinder.importers import Request
@@ -90,10 +90,6 @@ def one_buffer_many_times():
     return net
 
 
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
-
-
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -120,10 +116,7 @@ def cap_memory():
 def test_a_bad_file_gets_one_message_under_a_memory_cap(tmp_path, real_models, make, message):
     path, made = tmp_path / "a.tflite", make()
     path.write_bytes(made) if isinstance(made, bytes) else made.save(path)
-    command = *VIEWFINDER, "build", path, "--backend", "onnxruntime"
-    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap_memory)
-    assert done.returncode == 2 and "Traceback" not in done.stderr
-    assert message in done.stderr.splitlines()[-1]
+    assert message in refusal(path)
 
 
 @pytest.fixture(scope="module")
@@ -133,10 +126,7 @@ def scratch(tmp_path_factory):
 
 @given(st.lists(st.tuples(st.integers(8, 1400), st.integers(0, 255)), min_size=1, max_size=4))
 def test_any_damage_gives_a_message_or_a_network(scratch, damage):
-    content = bytearray(ssd().save(scratch).read_bytes())
-    for place, byte in damage:
-        content[place % len(content)] = byte
-    scratch.write_bytes(content)
+    scratch.write_bytes(damaged(ssd().save(scratch).read_bytes(), damage))
     try:
         assert convert(lambda role: scratch, Request()).model.graph.output
     except ViewfinderError as error:

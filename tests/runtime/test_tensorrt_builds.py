@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import darknet
-from tests.support.data import EXTRA
+from tests.support import darknet, frozen, onnx_files
+from tests.support.data import EXTRA, KEPT
 from viewfinder.importers import Request
 from viewfinder.importers.darknet import outline
 
@@ -78,6 +78,23 @@ def test_every_tflite_model_builds(build_with_rtx, real_models, request, name):
     if name == "ssd":
         request.getfixturevalue("extra_data")
     assert build_with_rtx(name, "fp16") > 200_000
+
+
+@pytest.mark.parametrize("name", ["ssdlite", "openpose", *frozen.SSDS])
+def test_every_frozen_graph_builds(build_with_rtx, request, tmp_path, name):
+    is_seeded = name in frozen.SSDS
+    path = frozen.seeded_ssd(name, tmp_path) if is_seeded else request.getfixturevalue(name)
+    assert build_with_rtx(path, "fp16") > 50_000
+
+
+@pytest.mark.parametrize(
+    "source", ["yolov5", "yolov8", "end2end", *sorted(KEPT.glob("ultralytics/*.onnx"))]
+)
+def test_every_onnx_layout_builds(build_with_rtx, tmp_path, source):
+    if not isinstance(source, Path):
+        made = onnx_files.markers(source, "uint8[1,64,64,3]", onnx_files.YOLO_NOTES)
+        source = onnx_files.save(made, tmp_path / "a.onnx")
+    assert build_with_rtx(source, "fp16") > source.stat().st_size / 4
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The quantised SSD, which we run in floats, against LiteRT's own integer run of it."""
+"""Trained SSDs: a quantised one, run in floats, against LiteRT, and SSDLite against TensorFlow."""
 
 import contextlib
 import io
@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
+from tests.support.coco import box_precision
+from tests.support.data import REFERENCES
 from tests.support.matching import assert_agree, matched, rows
 from viewfinder import Pipeline
 
@@ -28,36 +30,13 @@ def by_litert(path, pictures):
         yield np.column_stack([boxes, scores, classes])
 
 
-def average_precision(annotations, paths, frames):
-    from pycocotools.coco import COCO
-    from pycocotools.cocoeval import COCOeval
-
-    detections = [
-        {
-            "image_id": int(path.stem),
-            "category_id": int(c) + 1,
-            "bbox": [x, y, r - x, b - y],
-            "score": s,
-        }
-        for path, found in zip(paths, frames, strict=True)
-        for x, y, r, b, s, c in found.tolist()
-    ]
-    with contextlib.redirect_stdout(io.StringIO()):
-        truth = COCO(annotations)
-        evaluation = COCOeval(truth, truth.loadRes(detections), "bbox")
-        evaluation.evaluate()
-        evaluation.accumulate()
-        evaluation.summarize()
-    return evaluation.stats[0]
-
-
 def test_it_is_as_accurate_as_litert(cpu, extra_data):
     with Pipeline(extra_data / FILE, backend="onnxruntime", score=0) as pipeline:
         results = list(pipeline.run(extra_data / "coco/images"))
     paths, ours = [Path(result.source) for result in results], [rows(result) for result in results]
     theirs = list(by_litert(extra_data / FILE, [cv2.imread(str(path)) for path in paths]))
     scores = [
-        average_precision(extra_data / "coco/instances.json", paths, run) for run in (ours, theirs)
+        box_precision(extra_data / "coco/instances.json", paths, run) for run in (ours, theirs)
     ]
     print("AP", scores, matched(ours, theirs, 0.5), matched(theirs, ours, 0.5))
     assert scores[1] > 0.15 and scores[0] >= scores[1] - 0.01
@@ -71,9 +50,22 @@ def test_the_card_and_the_path_alone_both_have_the_labels(backend, extra_data, r
         assert {"bicycle", "car"} <= {found.label for found in result}
 
 
-def test_tensorrt_agrees_with_the_cpu(gpu, extra_data, real_models):
-    runs = []
+def test_ssdlite_gives_tensorflows_detections(cpu, ssdlite, extra_data):
+    with Pipeline(ssdlite, backend="onnxruntime", score=0.05) as pipeline:
+        results = list(pipeline.run(extra_data / "coco/images"))
+    paths, ours = [Path(result.source) for result in results], [rows(result) for result in results]
+    recorded = np.load(REFERENCES / "tensorflow.npz")
+    theirs = [recorded[f"ssdlite {path.stem}"] for path in paths]
+    assert matched(ours, theirs, 0.1)[0] == matched(theirs, ours, 0.1)[0] == 1
+    scores = [box_precision(extra_data / "coco/instances.json", paths, r) for r in (ours, theirs)]
+    print("AP", scores, matched(ours, theirs, 0.1))
+    assert scores[1] > 0.13 and scores[0] == pytest.approx(scores[1], abs=0.005)
+
+
+@pytest.mark.parametrize(("name", "at_least"), [("ssd", 100), ("ssdlite", 30)])
+def test_tensorrt_agrees_with_the_cpu(gpu, extra_data, real_models, ssdlite, name, at_least):
+    model, runs = ssdlite if name == "ssdlite" else name, []
     for backend in "tensorrt", "onnxruntime":
-        with Pipeline("ssd", backend=backend, score=0.25) as pipeline:
+        with Pipeline(model, backend=backend, score=0.25) as pipeline:
             runs.append([rows(result) for result in pipeline.run(extra_data / "coco/images")])
-    assert_agree(*runs, at_least=100)
+    assert_agree(*runs, at_least=at_least)

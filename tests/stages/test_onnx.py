@@ -1,0 +1,123 @@
+"""ONNX detectors, from a path or a card to boxes."""
+
+import numpy as np
+import pytest
+
+from tests.support import markers, onnx_files
+from tests.support.data import KEPT, REFERENCES
+from tests.support.matching import assert_agree, rows
+from tests.support.onnx_files import YOLO_NOTES, save
+from viewfinder import Pipeline, ViewfinderError
+
+PICTURE = markers.picture((320, 160), red=(40, 0, 80, 40), blue=(280, 120, 320, 160))
+EXPECTED = {"red": (40, 0, 80, 40), "blue": (280, 120, 320, 160)}
+EXPORTS = sorted((KEPT / "ultralytics").glob("*.onnx"))
+NEEDS_EXPORTS = pytest.mark.skipif(not EXPORTS, reason="needs Ultralytics' exports: see docs/testing.md")
+
+
+def finds(model, backend="onnxruntime"):
+    with Pipeline(model, backend=backend) as pipeline:
+        return {found.label: tuple(map(round, found.box)) for found in pipeline(PICTURE, "rgb")}
+
+
+def card(folder, made, network, settings=""):
+    save(made, folder / "a.onnx")
+    head = 'format = 1\nimporter = "onnx"\nlabels = ["red", "green", "blue"]\n'
+    text = f'{head}[files]\nweights = "a.onnx"\n[network]\n{network}\n[settings]\n{settings}'
+    (folder / "a.toml").write_text(text)
+    return folder / "a.toml"
+
+
+@pytest.mark.parametrize("layout", ["yolov5", "yolov8", "end2end"])
+def test_with_metadata_the_path_is_enough(backend, tmp_path, layout):
+    made = onnx_files.markers(layout, "float[n,3,h,w]", {**YOLO_NOTES, "imgsz": "[64, 64]"})
+    assert finds(save(made, tmp_path / "a.onnx"), backend.target.backend) == EXPECTED
+
+
+@pytest.mark.parametrize("element", ["float", "uint8"])
+@pytest.mark.parametrize("shape", ["[n,3,h,w]", "[1,h,w,3]"])
+def test_a_card_fixes_the_open_sides_of_any_input(tmp_path, element, shape):
+    made = onnx_files.markers(image=element + shape)
+    assert finds(card(tmp_path, made, 'layout = "yolov8"', 'size = "64x64"')) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("options", "network"),
+    [
+        ({"bgr": True}, 'layout = "YOLOv8"\norder = "BGR"'),
+        ({"unit": 64}, 'layout = "yolov8"\nnormalised = true'),
+        ({}, 'layout = "yolov8"\nrange = [9, 264]\nmean = [9, 9, 9]\nstd = [255, 255, 255]'),
+        ({"layout": "end2end"}, 'layout = "end2end"\nclasses = 3'),
+    ],
+)
+def test_a_card_says_what_the_file_does_not(tmp_path, options, network):
+    assert finds(card(tmp_path, onnx_files.markers(**options), network)) == EXPECTED
+
+
+def test_a_card_cuts_off_a_files_own_suppression(tmp_path):
+    made = onnx_files.markers("end2end")
+    del made.graph.node[-2:]
+    tail = """corners = Concat<axis=1>(low, high)  boxes = Transpose<perm=[0,2,1]>(corners)
+        [turn] scores = Transpose<perm=[0,2,1]>(chances)  y = NonMaxSuppression(boxes, chances)"""
+    made.graph.node.extend(onnx_files.model(tail).graph.node)
+    network = 'layout = "boxes"\nrange = [0, 1]\ntensors = ["boxes", "turn"]'
+    assert finds(card(tmp_path, made, network, "letterbox = true")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("network", "settings", "message"),
+    [
+        ('layout = "end2end"', "size = 64", r"it gives \[1, 7, 64\], and end2end is"),
+        ('layout = "yolov5"', "size = 64", "has 3 labels.* has 59 classes"),
+        ('layout = "yolov8"', "size = 96", "Try a size whose sides are multiples of 32"),
+        ('layout = "boxes"', "", "network.range is missing"),
+        ("std = [1, 0, 1]", "", "network.std must be three numbers above 0"),
+        ("normalized = true", "", "not a known key. Use layout, normalised"),
+    ],
+)
+def test_a_wrong_card_is_explained(tmp_path, network, settings, message):
+    with pytest.raises(ViewfinderError, match=message):
+        finds(card(tmp_path, onnx_files.markers(image="float[1,3,h,w]"), network, settings))
+
+
+def test_what_convert_writes_opens_again(cli, tmp_path):
+    cfg = markers.write_model(tmp_path, letterbox=True)
+    assert cli("convert", cfg, "-o", tmp_path / "a.onnx", "--precision", "fp16")[0] == 0
+    assert finds(tmp_path / "a.onnx") == EXPECTED
+
+
+def assert_same_boxes(ours, theirs):
+    """Ultralytics keeps what lies wholly off the picture, as boxes of no area."""
+    theirs = theirs[(theirs[:, 2:4] > theirs[:, :2]).all(axis=1)]
+    assert len(ours) == len(theirs) > 20
+    assert np.abs(ours[:, None] - theirs).max(axis=2).min(axis=0).max() < 0.01
+
+
+@pytest.mark.parametrize("layout", ["yolov8", "end2end"])
+def test_ultralytics_raw_outputs_decode_to_its_boxes(tmp_path, layout):
+    recorded = np.load(REFERENCES / "ultralytics.npz")
+    body = "mean = ReduceMean<keepdims=0>(x)  nothing = Sub(mean, mean)  y = Add(nothing, raw)"
+    notes = {**YOLO_NOTES, "task": "detect"}
+    made = onnx_files.model(body, "float[1,3,160,192]", metadata=notes, raw=recorded[layout])
+    with Pipeline(save(made, tmp_path / "a.onnx"), backend="onnxruntime") as pipeline:
+        ours = rows(pipeline(np.zeros(recorded["shape"], np.uint8), "bgr"))
+    assert_same_boxes(ours, recorded[f"{layout} found"])
+
+
+@NEEDS_EXPORTS
+@pytest.mark.parametrize("path", EXPORTS or [None], ids=lambda path: path and path.stem)
+def test_ultralytics_exports_give_its_boxes(path):
+    recorded = np.load(path.with_suffix(".npz"))
+    with Pipeline(path, backend="onnxruntime") as pipeline:
+        result = pipeline(recorded["picture"], "bgr")
+    assert_same_boxes(rows(result), recorded["found"])
+    assert {found.label for found in result} <= {"cat", "dog", "sea lion"}
+
+
+@NEEDS_EXPORTS
+def test_tensorrt_agrees_with_the_cpu(gpu):
+    path, runs = KEPT / "ultralytics/yolov8.onnx", []
+    for backend in "tensorrt", "onnxruntime":
+        with Pipeline(path, backend=backend) as pipeline:
+            runs.append([rows(pipeline(np.load(path.with_suffix(".npz"))["picture"], "bgr"))])
+    assert_agree(*runs, at_least=20)
