@@ -78,12 +78,13 @@ def read(
             (scores, boxes), to_corners = tensors, np.diag(to_pixels)
         case "yolov5", [(1, count, columns)] if columns > 5:
             boxes, objectness, chances = _columns(graph, tensors[0], 4, 5, columns)
-            scores = _best_class(graph, graph.node("Mul", chances, objectness))
             classes, to_corners = columns - 5, from_centre
+            scores = _best_class(graph, graph.node("Mul", chances, objectness), classes)
         case "yolov8", [(1, columns, count)] if columns > 4:
             rows = graph.node("Transpose", tensors[0], perm=[0, 2, 1])
             boxes, chances = _columns(graph, rows, 4, columns)
-            scores, classes, to_corners = _best_class(graph, chances), columns - 4, from_centre
+            classes, to_corners = columns - 4, from_centre
+            scores = _best_class(graph, chances, classes)
         case "end2end", [(1, count, 6)]:
             if not (classes := request.classes):
                 raise Misfit("its rows do not say how many classes it has, so [network] must")
@@ -108,10 +109,13 @@ def _columns(graph: GraphBuilder, rows: str, *stops: int) -> list[str]:
     return [graph.slice(rows, 2, *span) for span in zip((0, *stops), stops, strict=False)]
 
 
-def _best_class(graph: GraphBuilder, scores: str) -> str:
-    """A box stands for its best class alone."""
+def _best_class(graph: GraphBuilder, scores: str, classes: int) -> str:
+    """A box stands for its best class alone, which among equals is the first."""
+    numbers = graph.constant([[np.arange(classes)]])
     is_worse = graph.node("Less", scores, graph.reduce("ReduceMax", scores, axis=2))
-    return graph.node("Where", is_worse, graph.constant([[[0]]]), scores)
+    best = graph.node("Where", is_worse, graph.constant([[[classes]]]), numbers)
+    is_first = graph.node("Equal", numbers, graph.reduce("ReduceMin", best, axis=2))
+    return graph.node("Where", is_first, scores, graph.constant([[[0]]]))
 
 
 def _as_ultralytics(description: Description, request: Request) -> Description:

@@ -1,10 +1,11 @@
 """OpenPose: everybody's joints in one pass, and then which of them belong together."""
 
+import math
 import time
 
 import numpy as np
 
-from ..geometry import tensor_to_frame
+from ..geometry import Affine, Size, tensor_to_frame
 from ..graph.description import LIMBS
 from ..objects import Objects
 from ..runtime.contract import Image, Lane, Seconds
@@ -21,6 +22,13 @@ NAMES = (
 _BONES = tuple(limb for limb in LIMBS if limb not in SPARE_LIMBS)
 
 
+def _cells_to_tensor(cells: Size, tensor: Size) -> Affine:
+    """Where a side is no whole number of cells, TensorFlow's padding puts the excess first."""
+    strides = [2 ** round(math.log2(side / n)) for side, n in zip(tensor, cells, strict=True)]
+    x0, y0 = (min(side - n * s, 0) for side, n, s in zip(tensor, cells, strides, strict=True))
+    return Affine.scaling(strides[0], strides[1], x0, y0)
+
+
 class OpenPose:
     def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
         self.name, self.labels = blueprint.model.name, blueprint.labels
@@ -30,7 +38,7 @@ class OpenPose:
 
         network = lane.network(blueprint.network)
         maps = network.tensors["maps"]
-        self._cell = np.divide(self._size, maps.shape[:1:-1])
+        self._to_tensor = _cells_to_tensor(maps.shape[:1:-1], self._size)
         self._warp = lane.warp(network.tensors["image"], blueprint.normalisation)
         self._link = lane.link(maps)
         self._segment = lane.segment(
@@ -39,9 +47,10 @@ class OpenPose:
 
     def submit(self, image: Image, memory: Memory) -> None:
         self._frame = image.frame.size
-        self._to_frame = tensor_to_frame(self._size, self._frame, self._letterbox)
-        self._warp.aim(image, self._to_frame)
+        to_frame = tensor_to_frame(self._size, self._frame, self._letterbox)
+        self._warp.aim(image, to_frame)
         self._segment.launch()
+        self._to_frame = self._to_tensor.then(to_frame)
 
     def collect(self) -> tuple[Objects, Seconds]:
         seconds, start = self._segment.wait(), time.perf_counter()
@@ -53,8 +62,8 @@ class OpenPose:
         points = points[best]
 
         is_seen = points[..., 2:] > 0
-        places = points[..., :2] * (self._cell * (to_frame.xx, to_frame.yy))
-        places = (places + (to_frame.x0, to_frame.y0)).clip(0, self._frame)  # noqa: RUF005
+        places = points[..., :2] * (to_frame.xx, to_frame.yy) + (to_frame.x0, to_frame.y0)
+        places = places.clip(0, self._frame)
         points[..., :2] = places * is_seen
         np.minimum(points[..., 2], 1, out=points[..., 2])
         corners = places.min(1, where=is_seen, initial=np.inf), points[..., :2].max(1)

@@ -9,7 +9,17 @@ from tests.support.frozen import SSDS, seeded_ssd
 from viewfinder import Pipeline, ViewfinderError
 from viewfinder.catalog.labels import read_labels
 
-MAP = "item {\n  id: 1\n  name: 'café'\n}\nitem {\n  name: \"/m/01\"\n  id: 3\n  display_name: 'a dog'\n}\n"
+MAP = """\
+item {
+  id: 1
+  name: 'café'
+}
+item {
+  name: "/m/01"
+  id: 3
+  display_name: "a dog"
+}
+"""
 
 
 def labels(folder, text, count=3):
@@ -47,7 +57,10 @@ def test_a_wrong_map_is_explained(tmp_path, text, message):
         labels(tmp_path, text)
 
 
-@given(st.lists(st.text("ab é{}#:'\"\\", min_size=1).map(str.strip).filter(bool), min_size=1), st.randoms())
+@given(
+    st.lists(st.text("ab é{}#:'\"\\", min_size=1).map(str.strip).filter(bool), min_size=1),
+    st.randoms(),
+)
 def test_any_names_in_any_order_come_back(tmp_path_factory, names, random):
     quoted = (json.dumps(name, ensure_ascii=False) for name in names)
     items = [f"item {{ id: {n} name: {name} }}" for n, name in enumerate(quoted, 1)]
@@ -57,5 +70,7 @@ def test_any_names_in_any_order_come_back(tmp_path_factory, names, random):
 
 def test_a_map_beside_the_graph_is_found(tmp_path):
     (tmp_path / "label_map.pbtxt").write_bytes(MAP.encode())
-    with Pipeline(seeded_ssd(SSDS[1], tmp_path), backend="onnxruntime", classes="a dog") as pipeline:
+    with Pipeline(
+        seeded_ssd(SSDS[1], tmp_path), backend="onnxruntime", classes="a dog"
+    ) as pipeline:
         assert {found.class_id for found in pipeline(markers.picture(), "rgb")} == {2}

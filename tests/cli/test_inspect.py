@@ -22,7 +22,9 @@ def test_a_card_is_never_overwritten(cli, model, tmp_path):
 
 def test_unsupported_layers_are_shown_among_the_rest(cli, tmp_path):
     net = Frozen((1, -1, -1, 3)).add("a", "Relu", "image").add("b\x1b[2J", "Mystery", "a")
-    status, output, messages = cli("inspect", net.add("c", "Relu", "b\x1b[2J").save(tmp_path / "a.pb"))
+    status, output, messages = cli(
+        "inspect", net.add("c", "Relu", "b\x1b[2J").save(tmp_path / "a.pb")
+    )
     assert [line.split(None, 2) for line in map(str.strip, output.splitlines()[1:4])] == [
         ["a", "Relu", "640 x 640 x 3"],
         [r"b\x1b[2J", "Mystery", "UNSUPPORTED"],

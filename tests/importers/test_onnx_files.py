@@ -26,7 +26,9 @@ BAD = {
     "it is a zip archive or a PyTorch checkpoint": lambda: b"PK\x03\x04" + bytes(99),
     "damaged or cut short": lambda: detector().SerializeToString()[:999],
     "has opset 7, and 9 to": lambda: model("y = Relu(x)", opset=7),
-    "takes x float32 [8, 3, 9, 8]. Export it for one": lambda: model("y = Relu(x)", "float[8,3,9,8]"),
+    "takes x float32 [8, 3, 9, 8]. Export it for one": lambda: model(
+        "y = Relu(x)", "float[8,3,9,8]"
+    ),
     "takes pictures of any size": lambda: model("y = Relu(x)", "float[n,3,h,w]"),
     "as in a cycle": lambda: model("a = Add(x, y)  y = Relu(a)"),
     "Det in 'a'; vendor.Magic in 'y'. To add one": lambda: model("a = Det(x)  y = vendor.Magic(a)"),
@@ -103,7 +105,9 @@ def relocate(path, location):
     save(made, path)
 
 
-@pytest.mark.parametrize("location", ["../b/weights.bin", "{}/b/weights.bin", "link", "way/weights.bin"])
+@pytest.mark.parametrize(
+    "location", ["../b/weights.bin", "{}/b/weights.bin", "link", "way/weights.bin"]
+)
 def test_no_file_outside_the_folder_is_read(tmp_path, location):
     path, _ = save_in_two(tmp_path / "a"), save_in_two(tmp_path / "b")
     path.with_name("link").symlink_to(tmp_path / "b/weights.bin")

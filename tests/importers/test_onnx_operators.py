@@ -44,7 +44,10 @@ CASES = [
     (12, "y = Dropout(x, half)"),
     (13, 'y = Resize<nearest_mode="floor">(x, "", odd)'),
     (13, "y = ConvTranspose<strides=[2,2]>(x, w)"),
-    (13, "s = Shape(x)  z = ConstantOfShape(s)  a = Cast<to=11>(z)  b = Cast<to=1>(a)  y = Sub(b, x)"),
+    (
+        13,
+        "s = Shape(x)  z = ConstantOfShape(s)  a = Cast<to=11>(z)  b = Cast<to=1>(a)  y = Sub(b, x)",
+    ),
     (14, "a = Reshape<allowzero=1>(x, rows)  y = HardSwish(a)"),
     (15, "y = BatchNormalization(x, c, d, d, c)"),
     (15, "s = Shape<start=-1>(x)  n = CastLike(s, x)  y = Div(x, n)"),
@@ -67,7 +70,9 @@ def test_it_gives_the_same_values(tmp_path, opset, body):
     options.log_severity_level = 3
     [theirs] = onnxruntime.InferenceSession(path, options).run(None, {"x": PICTURE})
     network = imported("onnx", path)
-    np.testing.assert_allclose(outputs_of(network, PICTURE * 255)[0], theirs, 1e-5, 1e-5, strict=True)
+    np.testing.assert_allclose(
+        outputs_of(network, PICTURE * 255)[0], theirs, 1e-5, 1e-5, strict=True
+    )
     to_half(network.model)
     onnx.checker.check_model(network.model, full_check=True)
 
@@ -77,4 +82,6 @@ def test_a_file_in_fp16_becomes_fp32(tmp_path):
     made = onnx_files.model("y = Conv(x, w)", "float16[1,3,9,8]", result="float16", w=kernel)
     path = onnx_files.save(made, tmp_path / "a.onnx")
     [theirs] = onnxruntime.InferenceSession(path).run(None, {"x": PICTURE.astype(np.float16)})
-    np.testing.assert_allclose(outputs_of(imported("onnx", path), PICTURE * 255)[0], theirs, atol=0.01)
+    np.testing.assert_allclose(
+        outputs_of(imported("onnx", path), PICTURE * 255)[0], theirs, atol=0.01
+    )

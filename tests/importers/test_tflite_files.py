@@ -1,8 +1,5 @@
 """TFLite files that are damaged, absurd or not what their card says."""
 
-import resource
-import subprocess
-
 import numpy as np
 import pytest
 from flatbuffers import flexbuffers
@@ -10,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import data, markers
-from tests.support.tflite import Writer, by_litert, sparse_convolution
 from tests.support.networks import damaged, refusal
+from tests.support.tflite import Writer, by_litert, sparse_convolution
 from viewfinder import Pipeline, ViewfinderError
 from viewfinder.catalog.resolve import catalogue
 from viewfinder.importers import Request

@@ -6,9 +6,9 @@ It needs that API and its `nets` on the path. docs/testing.md gives the versions
 """
 
 import lzma
-import os
 import sys
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
@@ -63,7 +63,9 @@ def seeded(variable, random):
     shape, name = variable.shape.as_list(), variable.op.name
     if len(shape) == 4:
         inputs = np.prod(shape[:2] if "depthwise_w" in name else shape[:3])
-        return random.choice([-1, 1], shape) * np.sqrt((0.4 if "Predictor" in name else 1.5) / inputs)
+        return random.choice([-1, 1], shape) * np.sqrt(
+            (0.4 if "Predictor" in name else 1.5) / inputs
+        )
     if name.endswith(("gamma", "variance")):
         return random.choice([0.75, 1, 1.25], shape)
     return random.choice([-0.25, 0, 0.25], shape)
@@ -84,13 +86,12 @@ def export(name, folder):
         for variable in tf.global_variables():
             variable.load(seeded(variable, random), session)
         tf.train.get_or_create_global_step().load(0, session)
-        checkpoint = tf.train.Saver().save(session, os.path.join(folder, "seeded"))
-    path = os.path.join(folder, "frozen_inference_graph.pb")
+        checkpoint = tf.train.Saver().save(session, str(folder / "seeded"))
+    path = folder / "frozen_inference_graph.pb"
     with tf.Graph().as_default():
-        target = [path] if name.endswith("2017") else [folder, shape]
+        target = [str(path)] if name.endswith("2017") else [str(folder), shape]
         exporter.export_inference_graph("image_tensor", config, checkpoint, *target)
-    with open(path, "rb") as file:
-        return file.read()
+    return path.read_bytes()
 
 
 def detections(content, picture):
@@ -103,9 +104,9 @@ def detections(content, picture):
 
 
 if __name__ == "__main__":
-    stem = os.path.join(os.path.dirname(__file__), sys.argv[1])
+    stem = str(Path(__file__).with_name(sys.argv[1]))
     with tempfile.TemporaryDirectory() as scratch:
-        frozen = export(sys.argv[1], scratch)
+        frozen = export(sys.argv[1], Path(scratch))
     with lzma.open(stem + ".pb.xz", "wb") as packed:
         packed.write(frozen)
     found = [detections(frozen, picture) for picture in pictures()]

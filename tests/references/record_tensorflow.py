@@ -49,7 +49,7 @@ GRAPHS = {
     "mean": lambda x: tf.reduce_mean(x, [1, 2]) + tf.reduce_mean(x, 1, keepdims=True),
     "pad": lambda x: tf.pad(x, [[0, 0], [0, 1], [2, 0], [1, 0]]),
     "split and join": lambda x: tf.concat([*tf.split(x, 3, 3)[::-1], x[..., :1]], 2),
-    "unpack and pack": lambda x: tf.stack(tf.unstack(tf.squeeze(x), axis=2)[::-1], 1),
+    "unpack and pack": lambda x: tf.stack(tf.unstack(tf.squeeze(x), 3, axis=2)[::-1], 1),
     "slices": lambda x: tf.slice(x, [0, 1, 0, 1], [1, -1, 7, 2])[0, 1:-1:2, None, ..., -1],
     "transpose": lambda x: tf.transpose(x, [0, 2, 3, 1]),
     "shapes": by_shape,

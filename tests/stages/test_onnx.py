@@ -12,7 +12,9 @@ from viewfinder import Pipeline, ViewfinderError
 PICTURE = markers.picture((320, 160), red=(40, 0, 80, 40), blue=(280, 120, 320, 160))
 EXPECTED = {"red": (40, 0, 80, 40), "blue": (280, 120, 320, 160)}
 EXPORTS = sorted((KEPT / "ultralytics").glob("*.onnx"))
-NEEDS_EXPORTS = pytest.mark.skipif(not EXPORTS, reason="needs Ultralytics' exports: see docs/testing.md")
+NEEDS_EXPORTS = pytest.mark.skipif(
+    not EXPORTS, reason="needs Ultralytics' exports: see docs/testing.md"
+)
 
 
 def finds(model, backend="onnxruntime"):

@@ -10,8 +10,9 @@ _PAIRED = "eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"
 COCO_ORDER = "nose", *(f"{side}_{part}" for part in _PAIRED for side in ("left", "right"))
 
 
-def test_it_is_as_accurate_as_its_makers_decoder(backend, openpose, extra_data):
-    with Pipeline(openpose, backend=backend.target.backend) as pipeline:
+@pytest.mark.parametrize("size", ["432x368", "425x361"])
+def test_it_is_as_accurate_as_its_makers_decoder(backend, openpose, extra_data, size):
+    with Pipeline(openpose, backend=backend.target.backend, size=size) as pipeline:
         finds = [
             {
                 "image_id": int(Path(result.source).stem),

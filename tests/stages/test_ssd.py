@@ -1,7 +1,5 @@
 """Trained SSDs: a quantised one, run in floats, against LiteRT, and SSDLite against TensorFlow."""
 
-import contextlib
-import io
 from pathlib import Path
 
 import cv2

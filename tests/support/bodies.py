@@ -20,6 +20,8 @@ def maps_of(figures, size=(54, 46)):
         for limb, (start, end) in enumerate(LIMBS):
             length = np.hypot(*(span := figure[end] - figure[start]))
             (x, y), offsets = span / length, cells - figure[start]
-            is_on = (abs(offsets @ (x, y) - length / 2) < length / 2 + 1) & (abs(offsets @ (y, -x)) < 1)
+            is_on = (abs(offsets @ (x, y) - length / 2) < length / 2 + 1) & (
+                abs(offsets @ (y, -x)) < 1
+            )
             maps[HEAT_MAPS + 2 * limb :][:2, is_on] = [[x], [y]]
     return maps[None]

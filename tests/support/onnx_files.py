@@ -38,7 +38,7 @@ YOLO_NOTES = {"names": str(dict(enumerate(LABELS))), "stride": "8"}
 
 
 def markers(layout="yolov8", image="float[1,3,64,64]", metadata=(), gain=20, unit=1, bgr=False):
-    """For 64 x 64 pictures, whose white is 255 in uint8 and else 1. Boxes count in `unit` pixels."""
+    """For 64 x 64 pictures, with white at 255 in uint8, else at 1. Boxes are in `unit` pixels."""
     white = 255 if image.startswith("uint8") else 1
     kernel = (2 * np.eye(3) - 1)[:, :: -1 if bgr else 1, None, None] * gain / 64 / white
     body = f"""real = Cast<to=1>(x)

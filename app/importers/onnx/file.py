@@ -15,7 +15,7 @@ from ..faults import MAX_BYTES, Damaged, Unsupported, blaming, read_model
 from ..tracer import Tracer, Type
 from ..walk import MAX_NODES, Node
 
-OLDEST_OPSET = 9
+OLDEST_OPSET, NEWEST_OPSET = 9, onnx.defs.onnx_opset_version()
 _STANDARD = "", "ai.onnx"
 # The graph is FP32 whatever the file's precision, which is chosen anew for each engine.
 _HELD_AS: dict[int, type] = {
@@ -60,9 +60,9 @@ class OnnxFile:
             if not 0 < count <= MAX_NODES:
                 raise Damaged(f"it has {count:,} nodes, and may have 1 to {MAX_NODES:,}")
             self.opset: int = max(o.version for o in model.opset_import if o.domain in _STANDARD)
-        if not OLDEST_OPSET <= self.opset <= (newest := onnx.defs.onnx_opset_version()):
+        if not OLDEST_OPSET <= self.opset <= NEWEST_OPSET:
             raise ViewfinderError(
-                f"{path} has opset {self.opset}, and {OLDEST_OPSET} to {newest} are known. "
+                f"{path} has opset {self.opset}, and {OLDEST_OPSET} to {NEWEST_OPSET} are known. "
                 "Export it with opset 17."
             )
 

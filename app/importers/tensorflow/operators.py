@@ -44,6 +44,15 @@ def rsqrt(layer: NhwcLayer) -> Value:
     return Value(layer.graph.node("Reciprocal", root), nchw)
 
 
+def floor_div(layer: NhwcLayer) -> Value:
+    """Graphs use it on shapes alone."""
+    dividend, divisor = layer.constant(0), layer.constant(1)
+    if divisor.size != 1:
+        raise Unsupported("by more than one number")
+    layer.graph.reserve(layer.graph.types[layer.inputs[0].tensor])
+    return Value(layer.graph.constant(dividend // divisor, dividend.dtype))
+
+
 def relu6(layer: NhwcLayer) -> Value:
     tensor, nchw = layer.inputs[0]
     return Value(layer.graph.clip(tensor, 0, 6), nchw)
@@ -116,6 +125,7 @@ OPERATORS: dict[str, Callable[[NhwcLayer], Value | list[Value]]] = {
     "BiasAdd": bias_add,
     **dict.fromkeys(("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"), batch_norm),
     **{kind: partial(elementwise, operator) for kind, operator in _ELEMENTWISE.items()},
+    "FloorDiv": floor_div,
     "Rsqrt": rsqrt,
     "Relu6": relu6,
     "LeakyRelu": leaky_relu,
