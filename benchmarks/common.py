@@ -21,6 +21,11 @@ def nv12_pictures(count: int, clip: Path | None = None) -> list[Bytes]:
     return [frame.to_ndarray(width=WIDTH, height=HEIGHT, format="nv12") for frame in chosen]
 
 
+def five_people() -> list[Bytes]:
+    """The middle fifth of each frame of the demo, five times over. In some it holds one person."""
+    return [np.tile(picture[:, 768:1152], 5) for picture in nv12_pictures(40)]
+
+
 def as_frame(nv12: Bytes) -> Frame:
     """With the colour matrix that OpenCV assumes, so that both see the same picture."""
     return Frame((nv12[:HEIGHT], nv12[HEIGHT:]), "nv12", (WIDTH, HEIGHT), Colour("bt601", False))

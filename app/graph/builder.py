@@ -97,6 +97,9 @@ class GraphBuilder:
     def plus(self, tensor: str, term: ArrayLike) -> str:
         return self.node("Add", tensor, self.constant(term))
 
+    def cast_to_float(self, tensor: str) -> str:
+        return self.node("Cast", tensor, to=TensorProto.FLOAT)
+
     def clip(self, tensor: str, low: float, high: float) -> str:
         return self.node("Clip", tensor, self.constant(low), self.constant(high))
 

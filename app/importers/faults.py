@@ -53,11 +53,10 @@ class UnsupportedOperators(Refused):
             if layer.refusal is not None:
                 names[f"{layer.operator} {layer.refusal}".strip()].append(layer.name)
         listed = "; ".join(f"{kind} in {_some(layers)}" for kind, layers in names.items())
-        super().__init__(
-            f"{path} has unsupported operators: {listed}. "
-            f"To add one, write a function for the table in {table}.",
-            survey,
-        )
+        remedy = f"To add one, write a function for the table in {table}."
+        if any("NonMaxSuppression" in kind for kind in names):
+            remedy = "Export it without suppression, or name the tensors before that in a card."
+        super().__init__(f"{path} has unsupported operators: {listed}. {remedy}", survey)
 
 
 def _some(names: list[str]) -> str:

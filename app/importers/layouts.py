@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -77,21 +78,21 @@ def read(
         case "boxes", [(1, count, classes), (1, same, 4)] if count == same:
             (scores, boxes), to_corners = tensors, np.diag(to_pixels)
         case "yolov5", [(1, count, columns)] if columns > 5:
-            boxes, objectness, chances = _columns(graph, tensors[0], 4, 5, columns)
+            boxes, objectness, chances = _parts(graph, tensors[0], 2, (4, 5, columns))
             classes, to_corners = columns - 5, from_centre
-            scores = _best_class(graph, graph.node("Mul", chances, objectness), classes)
-        case "yolov8", [(1, columns, count)] if columns > 4:
-            rows = graph.node("Transpose", tensors[0], perm=[0, 2, 1])
-            boxes, chances = _columns(graph, rows, 4, columns)
-            classes, to_corners = columns - 4, from_centre
-            scores = _best_class(graph, chances, classes)
+            score, number = _best_class(graph, chances, axis=2)
+            scores = _spread(graph, graph.node("Mul", score, objectness), number, classes)
+        case "yolov8", [(1, rows, count)] if rows > 4:
+            boxes, chances = _parts(graph, tensors[0], 1, (4, rows))
+            columns_of = boxes, *_best_class(graph, chances, axis=1)
+            boxes, score, number = (graph.node("Transpose", t, perm=[0, 2, 1]) for t in columns_of)
+            classes, to_corners = rows - 4, from_centre
+            scores = _spread(graph, score, number, classes)
         case "end2end", [(1, count, 6)]:
             if not (classes := request.classes):
                 raise Misfit("its rows do not say how many classes it has, so [network] must")
-            boxes, score, number = _columns(graph, tensors[0], 4, 5, 6)
-            is_its_class = graph.node("Equal", number, graph.constant([[np.arange(classes)]]))
-            scores = graph.node("Where", is_its_class, score, graph.constant([[[0]]]))
-            to_corners = np.diag(to_pixels)
+            boxes, score, number = _parts(graph, tensors[0], 2, (4, 5, 6))
+            scores, to_corners = _spread(graph, score, number, classes), np.diag(to_pixels)
         case _:
             found = " and ".join(str(list(shape)) for shape in shapes)
             raise Misfit(f"it gives {found}, and {request.layout} is {_WANTED[request.layout]}")
@@ -105,17 +106,20 @@ def read(
     return description if request.layout == "boxes" else _as_ultralytics(description, request)
 
 
-def _columns(graph: GraphBuilder, rows: str, *stops: int) -> list[str]:
-    return [graph.slice(rows, 2, *span) for span in zip((0, *stops), stops, strict=False)]
+def _parts(graph: GraphBuilder, tensor: str, axis: int, stops: Shape) -> list[str]:
+    return [graph.slice(tensor, axis, *span) for span in pairwise((0, *stops))]
 
 
-def _best_class(graph: GraphBuilder, scores: str, classes: int) -> str:
-    """A box stands for its best class alone, which among equals is the first."""
-    numbers = graph.constant([[np.arange(classes)]])
-    is_worse = graph.node("Less", scores, graph.reduce("ReduceMax", scores, axis=2))
-    best = graph.node("Where", is_worse, graph.constant([[[classes]]]), numbers)
-    is_first = graph.node("Equal", numbers, graph.reduce("ReduceMin", best, axis=2))
-    return graph.node("Where", is_first, scores, graph.constant([[[0]]]))
+def _best_class(graph: GraphBuilder, chances: str, axis: int) -> tuple[str, str]:
+    """Its score and its number. A box stands for that class alone."""
+    number = graph.node("ArgMax", chances, axis=axis)
+    return graph.reduce("ReduceMax", chances, axis), graph.cast_to_float(number)
+
+
+def _spread(graph: GraphBuilder, score: str, number: str, classes: int) -> str:
+    """From each box's score and class to its scores for all classes."""
+    is_its_class = graph.node("Equal", number, graph.constant([[np.arange(classes)]]))
+    return graph.node("Mul", graph.cast_to_float(is_its_class), score)
 
 
 def _as_ultralytics(description: Description, request: Request) -> Description:

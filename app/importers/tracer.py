@@ -71,7 +71,7 @@ class Tracer(GraphBuilder):
 
     def output(self, name: str, shape: Sequence[int], tensor: str = "") -> None:
         if self.types[tensor].dtype != np.float32:
-            tensor = self.node("Cast", tensor, to=onnx.TensorProto.FLOAT)
+            tensor = self.cast_to_float(tensor)
         super().output(name, shape, tensor)
 
     def reserve(self, kind: Type) -> None:

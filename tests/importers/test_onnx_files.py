@@ -32,7 +32,7 @@ BAD = {
     "takes pictures of any size": lambda: model("y = Relu(x)", "float[n,3,h,w]"),
     "as in a cycle": lambda: model("a = Add(x, y)  y = Relu(a)"),
     "Det in 'a'; vendor.Magic in 'y'. To add one": lambda: model("a = Det(x)  y = vendor.Magic(a)"),
-    "NonMaxSuppression (export without it": lambda: model("y = NonMaxSuppression(x, x)"),
+    "Export it without suppression": lambda: model("y = NonMaxSuppression(x, x)"),
     "Resize with antialias": lambda: model(
         'y = Resize<antialias=1>(x, "", s)', opset=19, s=[1, 1, 0.5, 0.5]
     ),

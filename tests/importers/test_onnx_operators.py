@@ -23,6 +23,8 @@ WEIGHTS = {
     "rows": [1, -1, 8],
     "two": [2],
     "half": 0.5,
+    "place": [[0, 1, 2]],
+    "row": np.ones((1, 8)),
 }
 CASES = [
     (9, 'y = Upsample<mode="nearest">(x, twice)'),
@@ -43,6 +45,7 @@ CASES = [
     (12, 'y = MaxPool<auto_pad="SAME_UPPER", kernel_shape=[3,3], strides=[2,2]>(x)'),
     (12, "y = Dropout(x, half)"),
     (13, 'y = Resize<nearest_mode="floor">(x, "", odd)'),
+    (13, "y = ScatterND(x, place, row)"),
     (13, "y = ConvTranspose<strides=[2,2]>(x, w)"),
     (
         13,

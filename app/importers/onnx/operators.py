@@ -16,7 +16,7 @@ from .layer import OnnxLayer
 _PLAIN = """Abs Add And ArgMax ArgMin Ceil Clip Concat Cos DepthToSpace Div Elu Equal Erf Exp Expand
     Flatten Floor Gather GatherElements GatherND Gemm GlobalAveragePool GlobalMaxPool Greater
     GreaterOrEqual HardSigmoid InstanceNormalization LeakyRelu Less LessOrEqual Log MatMul Max Min
-    Mod Mul Neg Not Or Pow PRelu Range Reciprocal Relu Round ScatterND Selu Sigmoid Sign Sin Slice
+    Mod Mul Neg Not Or Pow PRelu Range Reciprocal Relu Round Selu Sigmoid Sign Sin Slice
     Softplus SpaceToDepth Sqrt Squeeze Sub Sum Tanh Tile Transpose Unsqueeze Where"""
 _REDUCTIONS = "ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum"
 
@@ -148,8 +148,16 @@ def _gated(layer: OnnxLayer) -> list[str]:
     return [graph.node("Mul", x, gate)]
 
 
-def _suppression(layer: OnnxLayer) -> list[str]:
-    raise Unsupported("(export without it, or name the tensors before it in a card)")
+def _scatter(layer: OnnxLayer) -> list[str]:
+    if layer.arguments.get("reduction", "none") != "none":
+        raise Unsupported("with a reduction")
+    return layer.restated(reduction=None)
+
+
+def _identity(layer: OnnxLayer) -> list[str]:
+    if layer.constant("training_mode", False):
+        raise Unsupported("in training mode")
+    return [layer.first]
 
 
 OPERATORS: dict[str, Callable[[OnnxLayer], list[str]]] = {
@@ -157,7 +165,7 @@ OPERATORS: dict[str, Callable[[OnnxLayer], list[str]]] = {
     **dict.fromkeys(_REDUCTIONS.split(), _reduce),
     **dict.fromkeys(("Conv", "MaxPool", "AveragePool"), _window),
     **dict.fromkeys(("Mish", "HardSwish", "Swish", "Gelu"), _gated),
-    **dict.fromkeys(("Identity", "Dropout"), lambda layer: [layer.first]),
+    **dict.fromkeys(("Identity", "Dropout"), _identity),
     **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
     **dict.fromkeys(("Resize", "Upsample"), _resize),
     **dict.fromkeys(("Cast", "CastLike"), _cast),
@@ -165,9 +173,9 @@ OPERATORS: dict[str, Callable[[OnnxLayer], list[str]]] = {
     "Constant": _constant,
     "ConstantOfShape": _filled,
     "ConvTranspose": OnnxLayer.restated,
-    "NonMaxSuppression": _suppression,
     "Pad": _pad,
     "Reshape": _reshape,
+    "ScatterND": _scatter,
     "Shape": _shape,
     "Split": _split,
     "TopK": _top,

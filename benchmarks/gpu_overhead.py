@@ -1,6 +1,7 @@
-"""SSD, two tracked hands and a tracked pose: a 1080p frame in pinned memory to results, in FP16.
+"""SSD, two tracked hands, a tracked pose, and five people by OpenPose, in FP16.
 
-Each runs beside its bare engine. Exits 1 if Viewfinder adds more than it is allowed.
+Each goes from a 1080p frame in pinned memory to results, beside its bare engine.
+Exits 1 if Viewfinder adds more than it is allowed.
 """
 
 import argparse
@@ -9,15 +10,17 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from tests.support import data
 from viewfinder.catalog.resolve import Choice
 from viewfinder.frame import Frame
 from viewfinder.pipeline.ensemble import Ensemble, History
 from viewfinder.runtime import open_backend
 
 from .bare import BareEngine
-from .common import as_frame, nv12_pictures, race
+from .common import as_frame, five_people, nv12_pictures, race
 
-CASES = {"ssd": (1, 0.35), "hands": (2, 0.5), "pose": (1, 0.5)}  # objects, and ms allowed
+# How many objects are in view, and the ms allowed.
+CASES = {"ssd": (1, 0.35), "hands": (2, 0.5), "pose": (1, 0.5), "openpose": (5, 0.8)}
 CALLS = 200
 
 
@@ -34,9 +37,12 @@ def steady_video(
 
 def measure(name: str, clip: Path) -> bool:
     backend, (objects, allowance) = open_backend("tensorrt"), CASES[name]
-    frames = [backend.pin(as_frame(picture)) for picture in nv12_pictures(40, clip)]
+    pictures, model = nv12_pictures(40, clip), name
+    if name == "openpose":
+        pictures, model = five_people(), str(data.openpose())
+    frames = [backend.pin(as_frame(picture)) for picture in pictures]
     with (
-        Ensemble(backend, Choice((name,)).models(), "fp16") as ensemble,
+        Ensemble(backend, Choice((model,)).models(), "fp16") as ensemble,
         closing(backend.lane()) as lane,
     ):
         video, history = steady_video(ensemble, frames, objects)
