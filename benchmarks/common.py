@@ -22,8 +22,8 @@ def nv12_pictures(count: int, clip: Path | None = None) -> list[Bytes]:
 
 
 def five_people() -> list[Bytes]:
-    """The middle fifth of each frame of the demo, five times over. In some it holds one person."""
-    return [np.tile(picture[:, 768:1152], 5) for picture in nv12_pictures(40)]
+    """The demo's middle fifth five times over, from the frames in which it holds one person."""
+    return [np.tile(picture[:, 768:1152], 5) for picture in nv12_pictures(40)[23:25]]
 
 
 def as_frame(nv12: Bytes) -> Frame:

@@ -31,7 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("yolo", type=Path, help="an Ultralytics export, of a fixed size")
     yolo = parser.parse_args().yolo
-    pictures = [cv2.cvtColor(picture, cv2.COLOR_YUV2BGR_NV12) for picture in five_people()[::4]]
+    pictures = [cv2.cvtColor(picture, cv2.COLOR_YUV2BGR_NV12) for picture in five_people() * 5]
     print(f"{open_backend('onnxruntime').target}, {cv2.getNumberOfCPUs()} cores")
     network, session = cv2.dnn.readNet(str(data.openpose())), onnxruntime.InferenceSession(yolo)
     [image] = session.get_inputs()

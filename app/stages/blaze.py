@@ -16,6 +16,8 @@ def as_mediapipe_samples(to_frame: Affine) -> Affine:
 
 
 class Blaze:
+    suppresses = True
+
     def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
         self.name, self.labels = blueprint.model.name, blueprint.labels
         self.criteria, self.invalid = blueprint.criteria, 0

@@ -66,6 +66,7 @@ class Stage(Protocol):
     name: str
     labels: tuple[str, ...]
     criteria: Criteria  # any thread may replace it; the next frame obeys
+    suppresses: bool  # whether the criteria's overlap counts
     invalid: int  # how many values of the last frame were not numbers, as after an overflow
 
     def submit(self, image: Image, memory: Memory) -> None:

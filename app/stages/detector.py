@@ -7,6 +7,8 @@ from .contract import Blueprint, Memory
 
 
 class Detector:
+    suppresses = True
+
     def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
         self.name, self.labels = blueprint.model.name, blueprint.labels
         self.criteria = blueprint.criteria

@@ -30,6 +30,8 @@ def _cells_to_tensor(cells: Size, tensor: Size) -> Affine:
 
 
 class OpenPose:
+    suppresses = False
+
     def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
         self.name, self.labels = blueprint.model.name, blueprint.labels
         self.criteria, self.invalid = blueprint.criteria, 0

@@ -30,7 +30,10 @@ class Filters:
             theme.note("No model is running.")
             return False
         for name, help_text in _SLIDERS.items():
-            value, clamp = getattr(stages[0].criteria, name), imgui.SliderFlags.ALWAYS_CLAMP
+            obeying = [stage for stage in stages if name == "score" or stage.suppresses]
+            if not obeying:
+                continue
+            value, clamp = getattr(obeying[0].criteria, name), imgui.SliderFlags.ALWAYS_CLAMP
             moved, value = imgui.slider_float(theme.field(name.title()), value, 0, 1, "%.2f", clamp)
             theme.tooltip(help_text)
             if moved:
