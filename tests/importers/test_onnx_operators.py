@@ -47,10 +47,8 @@ CASES = [
     (13, 'y = Resize<nearest_mode="floor">(x, "", odd)'),
     (13, "y = ScatterND(x, place, row)"),
     (13, "y = ConvTranspose<strides=[2,2]>(x, w)"),
-    (
-        13,
-        "s = Shape(x)  z = ConstantOfShape(s)  a = Cast<to=11>(z)  b = Cast<to=1>(a)  y = Sub(b, x)",
-    ),
+    (13, "s = Shape(x)  z = ConstantOfShape(s)  y = Sub(z, x)"),
+    (13, "a = Cast<to=11>(x)  b = Cast<to=7>(a)  y = Cast<to=1>(b)"),
     (14, "a = Reshape<allowzero=1>(x, rows)  y = HardSwish(a)"),
     (15, "y = BatchNormalization(x, c, d, d, c)"),
     (15, "s = Shape<start=-1>(x)  n = CastLike(s, x)  y = Div(x, n)"),
