@@ -3,38 +3,49 @@
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 
+from ..files import require_file
+from ..importers import LAYOUTS
+from ..settings import Settings
 from .card import CARDS
 from .model import Model
 from .table import FORMAT
 
-_ADVICE = {
-    "layout": "guessed from the outputs' shapes",
-    "range": "what black and white become",
-    "order": 'or "bgr"',
-    "normalised": "true if boxes are in fractions of the input, not in pixels",
-    "classes": "how many it was trained on",
+# For each key, an example and a word on it.
+_KEYS = {
+    "layout": ("boxes", f"one of {', '.join(LAYOUTS)}"),
+    "tensors": (["boxes", "scores"], "the layers to read, by the names that inspect shows"),
+    "range": ([0, 1], "what black and white become"),
+    "order": ("rgb", "rgb or bgr"),
+    "normalised": (False, "true if boxes are in fractions of the input, not in pixels"),
+    "classes": (80, "how many it was trained on"),
 }
+UNKNOWN_NETWORK = dict.fromkeys(("layout", "tensors", "range"))
 
 
 def draft_card(model: Model, network: Mapping[str, object], folder: Path) -> str:
-    """Its paths lead from `folder`. `network` is a guess, for the user to check."""
+    """Its paths lead from `folder`. `network` is a guess, with None for the user to fill in."""
 
     def relative(path: Path) -> str:
         return path.name if path.parent == CARDS else os.path.relpath(path, folder.resolve())
 
     lines = [_line("format", FORMAT), _line("importer", model.importer)]
     if isinstance(model.labels, Path):
-        lines.append(_line("labels", relative(model.labels)))
+        lines.append(_line("labels", relative(require_file(model.labels))))
     elif network:
         lines.append('# labels = "labels.txt"  # one name a line; "coco.txt" is built in')
     lines += "", "[files]", *(_line(role, relative(p)) for role, p in model.fetch().items())
     if network:
         lines += "", "[network]  # The file does not say these. Check them against its training."
-        lines += (f"{_line(key, value)}  # {_ADVICE[key]}" for key, value in network.items())
-    if model.settings.size:
-        lines += "", "[settings]", _line("size", "x".join(map(str, model.settings.size)))
+    for key, value in network.items():
+        example, advice = _KEYS[key]
+        line = _line(key, value) if value is not None else f"# {_line(key, example)}"
+        lines.append(f"{line}  # {'to fill in: ' * (value is None)}{advice}")
+    usual = asdict(Settings())
+    if chosen := {key: v for key, v in asdict(model.settings).items() if v != usual[key]}:
+        lines += "", "[settings]", *(_line(key, value) for key, value in chosen.items())
     return "\n".join(lines) + "\n"
 
 

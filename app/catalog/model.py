@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import ViewfinderError
+from ..graph.description import Description
 from ..importers import Request
 from ..progress import Progress, silent
 from ..settings import Settings
 from .download import Published
+from .labels import read_labels
 from .store import find, obtain
 
 
@@ -39,6 +41,12 @@ class Model:
 
     def to_request(self, batch: int = 1) -> Request:
         return self.request._replace(size=self.settings.size, batch=batch)
+
+    def labels_for(self, description: Description) -> tuple[str, ...]:
+        is_map = isinstance(self.labels, Path) and self.labels.suffix.lower() == ".pbtxt"
+        # A map that lies beside OpenPose's graph is some detector's.
+        source = None if is_map and description.kind == "openpose" else self.labels
+        return read_labels(source, description.class_count, description.labels)
 
     def file(self, role: str, progress: Progress = silent) -> Path:
         if role == "weights" and isinstance(path := self.files[role], Path) and not path.exists():

@@ -39,7 +39,7 @@ def read_network(table: Table, importer: str, stage: str) -> tuple[Request, tupl
     """What to ask of the importer, and the names of a detector's keypoints."""
     request, keypoints = Request(), tuple[str, ...]()
     if stage == "detector":
-        request = _read_detector(table, has_names=importer != "tflite")
+        request = _read_detector(table, can_name_tensors=importer != "tflite")
     # Where no range is usual, a wrong guess would silently find nothing.
     if stage != "detector" or request.layout == "boxes" or "range" in table.rest:
         ends = table.items("range", float)
@@ -65,12 +65,12 @@ def read_network(table: Table, importer: str, stage: str) -> tuple[Request, tupl
     return request, keypoints
 
 
-def _read_detector(table: Table, has_names: bool) -> Request:
+def _read_detector(table: Table, can_name_tensors: bool) -> Request:
     request = Request(
         layout=table.choice("layout", LAYOUTS) if "layout" in table.rest else "",
         normalised=table.take("normalised", bool, False),
         classes=table.take("classes", int, 0),
-        order=table.choice("order", ("rgb", "bgr"), "rgb"),
+        order=table.choice("order", ("rgb", "bgr")) if "order" in table.rest else "",
         mean=table.items("mean", float, ()),
         std=table.items("std", float, ()),
         tensors=table.items("tensors", str, ()),
@@ -81,6 +81,6 @@ def _read_detector(table: Table, has_names: bool) -> Request:
         raise table.error("std", "must be three numbers above 0, one for each channel.")
     if not 0 <= request.classes <= MAX_CLASSES:
         raise table.error("classes", f"must be how many the model has, up to {MAX_CLASSES:,}.")
-    if request.tensors and not has_names:
+    if request.tensors and not can_name_tensors:
         raise table.error("tensors", "is for ONNX files and frozen graphs. Leave it out.")
     return request

@@ -1,12 +1,13 @@
 """The command that shows what is in a model's file, and drafts its card."""
 
 from argparse import Namespace
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..catalog.draft import draft_card
-from ..catalog.labels import read_labels
+from ..catalog.card import CARDS
+from ..catalog.draft import UNKNOWN_NETWORK, draft_card
 from ..catalog.model import Model
 from ..errors import ViewfinderError
 from ..files import printable, replacing
@@ -30,20 +31,36 @@ def inspect(options: Namespace) -> None:
         raise ViewfinderError(f"--card writes a new card for a model's file, but {problem}.")
     for index, model in enumerate(networks):
         print(end="\n" * bool(index))
-        try:
-            model, imported = _imported(model)
-        except Refused as error:
-            _show(error.survey, _of_file(model, error.survey))
-            raise
-        _show(imported.survey, _of_file(model, imported.survey) | _as_run(model, imported))
+        _inspect(model, card, outputs)
+
+
+def _inspect(model: Model, card: Path | None, outputs: Outputs) -> None:
+    def save(network: Mapping[str, object]) -> None:
         if card:
             with replacing(card) as scratch:
-                scratch.write_text(draft_card(model, imported.guess, card.parent), "utf-8")
-        elif imported.guess and not model.cards:
-            lines = draft_card(model, imported.guess, Path()).split("\n")
-            print("\nIt needs a card. Here is a draft, which --card FILE.toml saves:\n")
-            print(*(f"    {printable(line)}".rstrip() for line in lines[:-1]), sep="\n")
-    outputs.say_which_were_written()
+                scratch.write_text(draft_card(model, network, card.parent), "utf-8")
+            outputs.say_which_were_written()
+
+    can_name_tensors = model.importer != "tflite"
+    try:
+        model, imported = _imported(model)
+    except Refused as error:
+        _show(error.survey, _of_file(model, error.survey))
+        if can_name_tensors:
+            save(UNKNOWN_NETWORK)
+        raise
+    _show(imported.survey, _of_file(model, imported.survey) | _as_run(model, imported))
+    is_unknown = imported.description.kind == "raw" and not imported.guess
+    if card and is_unknown and not can_name_tensors:
+        raise ViewfinderError(
+            f"{model.name} is no detector of a known layout, so no card can be drafted. "
+            f"For a network like MediaPipe's, copy a card from {CARDS}."
+        )
+    save(UNKNOWN_NETWORK if is_unknown else imported.guess)
+    if imported.guess and not (card or model.cards):
+        lines = draft_card(model, imported.guess, Path()).split("\n")
+        print("\nIt needs a card. Here is a draft, which --card FILE.toml saves:\n")
+        print(*(f"    {printable(line)}".rstrip() for line in lines[:-1]), sep="\n")
 
 
 def _imported(model: Model) -> tuple[Model, Imported]:
@@ -93,16 +110,17 @@ def _as_run(model: Model, imported: Imported) -> dict[str, str]:
     total = sum(layer.parameters for layer in imported.survey.layers)
     weights = f"{total:,}, " + ("and the file fits" if model.is_on_disk() else "not on disk")
     if description.kind == "raw":
-        layouts = "" if imported.guess else "none that is known; a card can name earlier tensors"
-        return {"Weights": weights, "Layout": layouts}
-    labels = read_labels(model.labels, description.class_count, description.labels)
+        layout = imported.guess.get("layout", "none that is known")
+        return {"Weights": weights, "Layout": f"not given; the outputs' shapes suggest {layout}"}
+    labels = model.labels_for(description)
     letterbox = model.settings.letterbox
     letterbox = description.letterbox if letterbox is None else letterbox
     fitted = "a rotated crop" if model.detector else "letterboxed" if letterbox else "stretched"
     black, white = description.shift, description.shift + 255 * description.scale
+    engines_pixels = f"RGB from {black:.3g} to {white:.3g}"
     return {
         "Weights": weights,
-        "Takes": f"{image}, RGB from {black:.3g} to {white:.3g}, {fitted}",
-        "Gives": ", ".join(outputs),
+        "Pixels": f"{imported.survey.pixels or engines_pixels}, {fitted}",
+        "Engine": f"takes {image} as {engines_pixels}; gives {', '.join(outputs)}",
         "Classes": f"{len(labels)}: {', '.join(labels[:6])}{', ...' * (len(labels) > 6)}",
     }

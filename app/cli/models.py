@@ -3,7 +3,6 @@
 from argparse import Namespace
 
 from ..catalog.download import Published
-from ..catalog.labels import read_labels
 from ..catalog.model import Model
 from ..catalog.resolve import Choice, catalogue, summary
 from ..catalog.store import find
@@ -74,7 +73,7 @@ def _as_onnx(model: Model, precision: str | None, progress: Progress) -> bytes:
     progress(f"Converting {model.name}", None)
     imported = importer(model.importer).convert(files.__getitem__, model.to_request())
     graph, description = imported.model, imported.description
-    labels = read_labels(model.labels, description.class_count, description.labels)
+    labels = model.labels_for(description)
     graph.metadata_props.add(key="labels", value="\n".join(labels))
     if precision == "fp16":
         to_half(graph)

@@ -33,7 +33,7 @@ class Request(NamedTuple):
     size: Size | None = None
     batch: int = 1
     range: tuple[float, float] | None = None  # what black and white become in the input
-    order: str = "rgb"
+    order: str = ""  # of the channels, "rgb" or "bgr"; empty for the layout's usual one
     mean: tuple[float, ...] = ()  # taken from each channel after that, in the input's own order
     std: tuple[float, ...] = ()  # which each channel is then divided by
     tensors: tuple[str, ...] = ()  # to read in place of the file's outputs

@@ -30,6 +30,7 @@ class Survey(NamedTuple):
     layers: list[LayerSummary]
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    pixels: str = ""  # what it is given
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Output(NamedTuple):
 
 def likeliest(shapes: Sequence[Shape], classes: int = 0) -> str:
     """The layout that these shapes suggest, and that has this many classes if that is known."""
-    match _telling(shapes):
+    match [_squeezed(shape) for shape in shapes if _is_decoded(shape)]:
         case [(1, maps, _, _)] if maps == _OPENPOSE_MAPS:
             return "openpose"
         case [(1, count, 4), (1, same, _)] | [(1, count, _), (1, same, 4)] if count == same:
@@ -48,31 +48,48 @@ def likeliest(shapes: Sequence[Shape], classes: int = 0) -> str:
     return ""
 
 
-def guessed_network(shapes: Sequence[Shape], description: Description) -> dict[str, object]:
-    """The [network] of a first card, for a file that does not say what its outputs mean."""
-    if description.kind != "raw" or not (layout := likeliest(shapes)):
+def guessed_network(
+    shapes: Sequence[Shape], given: Description, settled: Description
+) -> dict[str, object]:
+    """The [network] of a first card. `settled` has the scaling that the file begins with folded in.
+
+    None stands for what only the user can know.
+    """
+    if given.kind != "raw" or not (layout := likeliest(shapes)):
         return {}
-    white = round(description.shift + 255 * description.scale)
-    guess = {"layout": layout, "range": [0, 255 if white > 127 else 1], "order": "rgb"}
-    return {**guess, "normalised": False, **({"classes": 80} if layout == "end2end" else {})}
+    if layout == "openpose":
+        return {"layout": layout, "range": [0, 255], "order": "bgr"}
+    takes_bytes = given.scale > 0.5 or abs(settled.scale) < given.scale / 100
+    guess = {"layout": layout, "range": [0, 255 if takes_bytes else 1], "order": "rgb"}
+    return {**guess, "normalised": False, **({"classes": None} if layout == "end2end" else {})}
 
 
-def _telling(shapes: Sequence[Shape]) -> Sequence[Shape]:
-    """Older YOLOv5 files also put out each scale's undecoded map."""
-    return [shape for shape in shapes if len(shape) == 3] or shapes
+def _is_decoded(shape: Shape) -> bool:
+    """Older YOLOv5 files also put out each scale's undecoded map, in five dimensions."""
+    return len(shape) < 5
+
+
+def _squeezed(shape: Shape) -> Shape:
+    """Boxes may keep an axis for their class, as TensorRT's suppression plugin wanted."""
+    return (*shape[:2], 4) if shape[2:] == (1, 4) else shape
 
 
 def read(
     graph: GraphBuilder, outputs: Sequence[Output], request: Request, description: Description
 ) -> Description:
-    shapes = _telling([output.shape for output in outputs])
-    tensors = [output.tensor for output in outputs if output.shape in shapes]
+    outputs = [output for output in outputs if _is_decoded(output.shape)] or outputs
+    shapes = [_squeezed(output.shape) for output in outputs]
+    tensors = [
+        t if own == _squeezed(own) else graph.reshape(t, _squeezed(own)) for t, own in outputs
+    ]
     to_pixels = np.array(description.size * 2 if request.normalised else [1] * 4)
     from_centre = TO_CORNERS * [[1], [1], [0.5], [0.5]] * to_pixels
     match request.layout, shapes:
         case "openpose", [(1, maps, _, _)] if maps == _OPENPOSE_MAPS:
             graph.output("maps", shapes[0], tensors[0])
             return replace(description, kind="openpose", class_count=1, labels="person")
+        case "boxes", [(1, _, 4), (1, _, 4)] if not request.tensors:
+            raise Misfit("either output could be the boxes, so tensors must name them, boxes first")
         case "boxes", [(1, count, 4), (1, same, classes)] if count == same:
             (boxes, scores), to_corners = tensors, np.diag(to_pixels)
         case "boxes", [(1, count, classes), (1, same, 4)] if count == same:
@@ -90,7 +107,9 @@ def read(
             scores = _spread(graph, score, number, classes)
         case "end2end", [(1, count, 6)]:
             if not (classes := request.classes):
-                raise Misfit("its rows do not say how many classes it has, so [network] must")
+                raise Misfit(
+                    "its rows do not say how many classes it has, so classes must be given"
+                )
             boxes, score, number = _parts(graph, tensors[0], 2, (4, 5, 6))
             scores, to_corners = _spread(graph, score, number, classes), np.diag(to_pixels)
         case _:

@@ -22,7 +22,7 @@ def input_size(
     if width is None or height is None:
         raise NeedsSize(
             f"{path} takes pictures of any size. Choose one, as with --set size=640x640, "
-            "or have `viewfinder inspect` draft a card."
+            "or in the [settings] of its card."
         )
     if request.size not in (None, (width, height)):
         sides = "x".join(str(side or "any") for side in fixed)
@@ -35,9 +35,22 @@ def input_size(
     return width, height
 
 
-def add_input(
-    graph: GraphBuilder, size: Size, request: Request, usual_range: tuple[float, float]
-) -> tuple[str, Description]:
+def with_usual_pixels(request: Request, usual_range: tuple[float, float]) -> Request:
+    """With the range and order that a card leaves out."""
+    usual_range, order = ((0, 255), "bgr") if request.layout == "openpose" else (usual_range, "rgb")
+    return request._replace(range=request.range or usual_range, order=request.order or order)
+
+
+def pixels_in_words(request: Request) -> str:
+    """What the file is given, in a card's terms."""
+    assert request.range
+    low, high = request.range
+    words = f"{request.order.upper()} from {low:.4g} to {high:.4g}"
+    words += f", less {list(request.mean)}" * bool(request.mean)
+    return words + f", over {list(request.std)}" * bool(request.std)
+
+
+def add_input(graph: GraphBuilder, size: Size, request: Request) -> tuple[str, Description]:
     """The picture in NCHW as the network wants it, and how a frame becomes the graph's input."""
     tensor = graph.input("image", [request.batch, 3, size[1], size[0]])
     with graph.layer("input"):
@@ -47,5 +60,6 @@ def add_input(
             tensor = graph.plus(tensor, -np.reshape(request.mean, (1, 3, 1, 1)))
         if request.std:
             tensor = graph.times(tensor, 1 / np.reshape(request.std, (1, 3, 1, 1)))
-    low, high = request.range or usual_range
+    assert request.range
+    low, high = request.range
     return tensor, Description("raw", size, (high - low) / 255, low, request.batch)

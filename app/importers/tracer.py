@@ -22,7 +22,7 @@ from .faults import Damaged, Unsupported
 MAX_RANK = 8
 MAX_VALUES = 1 << 27  # of one tensor
 MAX_CONSTANT_BYTES = 1 << 29  # of all that are read or worked out, and of all that layers use
-_SHAPELY_VALUES = 1024  # no longer constant can decide a shape
+_MOST_SHAPE_VALUES = 1024  # no longer constant can decide a shape
 # The time of each grows no faster than its inputs and outputs, in ONNX's reference runtime.
 _FOLDED = frozenset(
     """Abs Add And Cast Ceil Clip Concat ConstantOfShape Div Equal Exp Expand Flatten Floor Gather
@@ -112,7 +112,7 @@ class Tracer(GraphBuilder):
         values = {
             name: numpy_helper.from_array(self.constants[name])
             for name in given
-            if name in self.constants and self.constants[name].size <= _SHAPELY_VALUES
+            if name in self.constants and self.constants[name].size <= _MOST_SHAPE_VALUES
         }
         schema = onnx.defs.get_schema(node.op_type, OPSET)
         try:

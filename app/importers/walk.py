@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from .contract import LayerSummary, Survey
-from .faults import FETCH_AGAIN, Damaged, Unsupported, UnsupportedOperators, blaming
+from .faults import FETCH_AGAIN, Damaged, Misfit, Unsupported, UnsupportedOperators, blaming
 from .nhwc import NHWC, Value
 from .tracer import Tracer
 
@@ -23,6 +23,13 @@ class Node(NamedTuple):
     kind: str
     inputs: Sequence[str]  # empty for one that is left out
     source: Any  # the file's own record
+
+
+def check_count(nodes: int, wanted: str) -> None:
+    if not nodes:  # another kind of protocol buffer may parse, as one with nothing in it
+        raise Damaged(f"it has no layers, so it is no {wanted}")
+    if nodes > MAX_NODES:
+        raise Damaged(f"it has more than the limit of {MAX_NODES:,} nodes")
 
 
 class Layer:
@@ -40,10 +47,11 @@ class Layer:
         return self.graph.constants[self.inputs[place].tensor]
 
     def shape(self, place: int = 0) -> tuple[int, ...]:
-        return files_shape(self.graph, self.inputs[place])
+        return stated_shape(self.graph, self.inputs[place])
 
 
-def files_shape(graph: Tracer, value: Value) -> tuple[int, ...]:
+def stated_shape(graph: Tracer, value: Value) -> tuple[int, ...]:
+    """As the file has it, whatever its layout in our graph."""
     shape = graph.shape(value.tensor)
     return tuple(shape[axis] for axis in NHWC) if value.is_nchw else shape
 
@@ -71,6 +79,12 @@ class Walk:
         self._dialect, self._maker_of = dialect, maker_of
         self._remedy = FETCH_AGAIN if is_sized else _ANOTHER_SIZE
         self._done: set[str] = set()  # nodes, some of which may have failed
+
+    def known(self, names: Sequence[str]) -> Sequence[str]:
+        """A card's names, once it is sure that the file has them."""
+        if lost := [name for name in names if self._maker_of(name) is None]:
+            raise Misfit(f"it has no layer {lost[0]!r}, as `viewfinder inspect` shows")
+        return names
 
     def evaluate(self, *tensors: str) -> list[Value]:
         """All that is unsupported on the way is reported at once."""
@@ -117,7 +131,7 @@ class Walk:
                 first = next(iter(outputs.values()))
                 if first.tensor in self.graph.constants:
                     return
-                shape, parameters = files_shape(self.graph, first)[1:], _weights_of(layer)
+                shape, parameters = stated_shape(self.graph, first)[1:], _weights_of(layer)
         except Unsupported as form:
             refusal = str(form)
         self.survey.layers.append(LayerSummary(node.name, node.kind, shape, parameters, refusal))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import filelock
 
-from ..catalog.labels import class_ids, read_labels
+from ..catalog.labels import class_ids
 from ..catalog.model import Model
 from ..catalog.network import FAMILIES
 from ..child import Child
@@ -59,17 +59,17 @@ def build(
 
 def _checked_labels(model: Model, description: Description) -> tuple[str, ...]:
     if description.kind == "raw":
-        raise ViewfinderError(
-            f"{model.name} does not say what its outputs mean. "
-            "Have `viewfinder inspect` draft a card for it, and run that."
-        )
+        remedy = "Have `viewfinder inspect` draft a card for it, and run that."
+        if model.cards:
+            remedy = "Give its card's [network] a layout: `viewfinder inspect` may suggest one."
+        raise ViewfinderError(f"{model.name} does not say what its outputs mean. {remedy}")
     if (description.kind in ("boxes", "openpose")) != (model.stage == "detector"):
         raise ViewfinderError(f"{model.name} is an SSD. Leave stage and [network] out of its card.")
     if model.keypoints and len(set(model.keypoints)) != description.points:
         raise ViewfinderError(f"{model.name} has {description.points} keypoints. Name each once.")
     if description.kind == "landmarks" and len(set(description.size)) > 1:
         raise ViewfinderError(f"{model.name} does not take a square crop. Check its file.")
-    labels = read_labels(model.labels, description.class_count, description.labels)
+    labels = model.labels_for(description)
     class_ids(model.settings.classes or (), labels)
     return labels
 

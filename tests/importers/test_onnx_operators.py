@@ -23,6 +23,7 @@ WEIGHTS = {
     "rows": [1, -1, 8],
     "two": [2],
     "half": 0.5,
+    "gain": RANDOM.normal(size=8),
     "place": [[0, 1, 2]],
     "row": np.ones((1, 8)),
 }
@@ -53,6 +54,7 @@ CASES = [
     (15, "y = BatchNormalization(x, c, d, d, c)"),
     (15, "s = Shape<start=-1>(x)  n = CastLike(s, x)  y = Div(x, n)"),
     (17, "k = Constant<value_floats=[2.5]>()  a = Mul(x, k)  y = Sub(a, half)"),
+    (17, "y = LayerNormalization<epsilon=0.1>(x, gain, gain)"),
     (18, "y = ReduceMean(x, two)"),
     (18, "y = ReduceMax<keepdims=1>(x)"),
     (18, "a, b, y = Split<axis=3, num_outputs=3>(x)"),

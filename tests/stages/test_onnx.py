@@ -73,6 +73,8 @@ def test_a_card_cuts_off_a_files_own_suppression(tmp_path):
         ('layout = "yolov5"', "size = 64", "has 3 labels.* has 59 classes"),
         ('layout = "yolov8"', "size = 96", "Try a size whose sides are multiples of 32"),
         ('layout = "boxes"', "", "network.range is missing"),
+        ('tensors = ["lost"]', "size = 64", "does not fit its card: it has no layer 'lost'"),
+        ("range = [0, 1]", "size = 64", r"Give its card's \[network\] a layout"),
         ("std = [1, 0, 1]", "", "network.std must be three numbers above 0"),
         ("normalized = true", "", "not a known key. Use layout, normalised"),
     ],
@@ -80,6 +82,18 @@ def test_a_card_cuts_off_a_files_own_suppression(tmp_path):
 def test_a_wrong_card_is_explained(tmp_path, network, settings, message):
     with pytest.raises(ViewfinderError, match=message):
         finds(card(tmp_path, onnx_files.markers(image="float[1,3,h,w]"), network, settings))
+
+
+def test_a_layout_that_the_files_names_contradict_is_refused(tmp_path):
+    with pytest.raises(ViewfinderError, match="it names 3 classes, but as yolov5 it has 59"):
+        finds(card(tmp_path, onnx_files.markers(metadata=YOLO_NOTES), 'layout = "yolov5"'))
+
+
+def test_four_classes_are_not_taken_for_boxes(tmp_path):
+    made = onnx_files.model("y = Reshape(x, rows)  z = Relu(y)", rows=[1, -1, 4])
+    made.graph.output.add(name="z")
+    with pytest.raises(ViewfinderError, match="either output could be the boxes"):
+        finds(card(tmp_path, made, 'layout = "boxes"\nrange = [0, 1]'))
 
 
 def test_what_convert_writes_opens_again(cli, tmp_path):

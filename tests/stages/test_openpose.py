@@ -47,6 +47,12 @@ def test_joints_stay_in_place_at_any_size(openpose, photos, settings):
     assert best.label == "person" and 0.25 < best.score <= 1 and len(seen) > 10
 
 
+def test_a_detectors_label_map_beside_it_is_left_alone(openpose, photos, tmp_path):
+    (tmp_path / "label_map.pbtxt").write_text("item { id: 90 name: 'toothbrush' }")
+    (tmp_path / "a.pb").symlink_to(openpose)
+    assert people_in(photos[0], tmp_path / "a.pb")[0].label == "person"
+
+
 def test_an_empty_picture_has_nobody(openpose):
     assert not people_in(np.zeros((90, 160, 3), np.uint8), openpose)
 

@@ -8,10 +8,10 @@ from ...errors import ViewfinderError
 from ...graph.description import Description
 from .. import Request, heads
 from ..contract import Imported, Locate, Survey, signature
-from ..faults import Refused, blaming
+from ..faults import Misfit, Refused, blaming
 from ..layouts import Output, guessed_network
 from ..nhwc import NHWC, Value
-from ..picture import add_input, input_size
+from ..picture import add_input, input_size, pixels_in_words, with_usual_pixels
 from ..tracer import Tracer
 from ..walk import Walk
 from .file import OnnxFile, type_name
@@ -27,10 +27,12 @@ def convert(locate: Locate, request: Request) -> Imported:
         graph, notes = Tracer(path.stem), read_notes(file.metadata)
         image, is_nchw, fixed = _picture(file)
         size = input_size(path, fixed, request, notes.size)
-        white = 255 if _element(image) == "uint8" or request.layout == "openpose" else 1
-        tensor, description = add_input(graph, size, request, (0, white))
+        usual_range = notes.range or (0, 255 if _element(image) == "uint8" else 1)
+        request = with_usual_pixels(request, usual_range)
+        tensor, description = add_input(graph, size, request)
 
-        survey = Survey([], (_stated(image),), tuple(map(_stated, file.graph.output)))
+        stated = (_stated(image),), tuple(map(_stated, file.graph.output))
+        survey = Survey([], *stated, pixels_in_words(request))
         makers = file.makers()
         walk = Walk(path, graph, DIALECT, makers.get, survey, is_sized=all(fixed))
         with graph.layer("input"):
@@ -39,10 +41,10 @@ def convert(locate: Locate, request: Request) -> Imported:
         # A card may name a tensor by its layer, since that is what `inspect` shows.
         by_layer = {node.name: node.source.outputs[0] for node in makers.values()}
         named = [name if name in makers else by_layer.get(name, name) for name in request.tensors]
-        values = walk.evaluate(*named or (value.name for value in file.graph.output))
+        values = walk.evaluate(*walk.known(named) or (value.name for value in file.graph.output))
         outputs = [Output(value.tensor, graph.shape(value.tensor)) for value in values]
 
-        if notes.task not in ("", "detect") and not request.layout:
+        if notes.task not in ("", "detect") and not request.tensors:
             raise Refused(
                 f"{path} is for the task {notes.task[:40]!r}, whose outputs Viewfinder cannot "
                 "read. Bring a model for the task 'detect'.",
@@ -51,8 +53,9 @@ def convert(locate: Locate, request: Request) -> Imported:
         with graph.layer("decode"):
             description = _add_outputs(graph, outputs, request, notes, description)
         description = replace(description, labels="\n".join(notes.labels) or description.labels)
-        guess = guessed_network([output.shape for output in outputs], description)
-        return Imported(graph.model, graph.settle(description), survey, guess)
+        settled = graph.settle(description)
+        guess = guessed_network([output.shape for output in outputs], description, settled)
+        return Imported(graph.model, settled, survey, guess)
 
 
 outline = convert  # the weights are in the same file
@@ -64,8 +67,12 @@ def _add_outputs(
     """As the card says, and where it is silent, as the file's notes do."""
     layout = request.layout or notes.layout([output.shape for output in outputs])
     classes = request.classes or (len(notes.labels) if layout == "end2end" else 0)
-    settled = request._replace(layout=layout, classes=classes)
-    description = heads.by_request(graph, outputs, settled, description)
+    tensors = request.tensors or (("boxes", "scores") if notes.converted else ())
+    filled = request._replace(layout=layout, classes=classes, tensors=tensors)
+    description = heads.by_request(graph, outputs, filled, description)
+    count, named = description.class_count, len(notes.labels)
+    if description.kind == "boxes" and named not in (0, count) and not request.tensors:
+        raise Misfit(f"it names {named:,} classes, but as {layout} it has {count:,}")
     if notes.converted and not request.layout:
         return as_converted(description, notes.converted)
     return description

@@ -13,7 +13,7 @@ from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from ...errors import ViewfinderError
 from ..faults import MAX_BYTES, Damaged, Unsupported, blaming, read_model
 from ..tracer import Tracer, Type
-from ..walk import MAX_NODES, Node
+from ..walk import Node, check_count
 
 OLDEST_OPSET, NEWEST_OPSET = 9, onnx.defs.onnx_opset_version()
 _STANDARD = "", "ai.onnx"
@@ -57,8 +57,7 @@ class OnnxFile:
             self.path, self.graph = path, model.graph
             self.metadata = {entry.key: entry.value for entry in model.metadata_props}
             count = len(self.graph.node) + len(self.graph.initializer)
-            if not 0 < count <= MAX_NODES:
-                raise Damaged(f"it has {count:,} nodes, and may have 1 to {MAX_NODES:,}")
+            check_count(count, "ONNX file")
             self.opset: int = max(o.version for o in model.opset_import if o.domain in _STANDARD)
         if not OLDEST_OPSET <= self.opset <= NEWEST_OPSET:
             raise ViewfinderError(

@@ -29,6 +29,7 @@ class OnnxLayer:
     def __init__(self, layer: Layer) -> None:
         source: Source = layer.node.source
         self.graph, self.kind, self.opset = layer.graph, layer.node.kind, source.file.opset
+        self.name = layer.node.name
         self.source, self.operands = source, [Tensor(value.tensor) for value in layer.inputs]
         if not onnx.defs.has(self.kind, self.opset):
             raise Damaged(f"opset {self.opset} has no such operator")

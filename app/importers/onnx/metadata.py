@@ -20,6 +20,11 @@ class Notes(NamedTuple):
     is_yolo: bool = False
     converted: Description | None = None
 
+    @property
+    def range(self) -> tuple[float, float] | None:
+        own = self.converted
+        return (float(own.shift), float(own.shift) + 255 * float(own.scale)) if own else None
+
     def layout(self, shapes: Sequence[Shape]) -> str:
         """Empty unless the notes leave no doubt."""
         if self.converted:
@@ -62,8 +67,6 @@ def as_converted(description: Description, own: Description) -> Description:
     """How the original model was run. Shapes are the graph's to say, and types are not trusted."""
     return replace(
         description,
-        scale=float(own.scale),
-        shift=float(own.shift),
         letterbox=bool(own.letterbox),
         rounded=bool(own.rounded),
         alignment=str(own.alignment),

@@ -132,6 +132,18 @@ def _batch_norm(layer: OnnxLayer) -> list[str]:
     return [layer.graph.plus(layer.graph.times(layer.first, factor), bias - mean * factor)]
 
 
+def _layer_norm(layer: OnnxLayer) -> list[str]:
+    """Spelt out for TensorRT 8.5, and in FP32, since the squares would overflow."""
+    graph, given = layer.graph, layer.arguments
+    axes = list(range(len(layer.shape))[given.get("axis", -1) :])
+    with graph.layer(layer.name, full_precision=True):
+        centred = graph.node("Sub", layer.first, graph.node("ReduceMean", layer.first, axes=axes))
+        variance = graph.node("ReduceMean", graph.node("Mul", centred, centred), axes=axes)
+        spread = graph.node("Sqrt", graph.plus(variance, given.get("epsilon", 1e-5)))
+        scaled = graph.node("Mul", graph.node("Div", centred, spread), given["Scale"])
+        return [graph.node("Add", scaled, given["B"]) if "B" in given else scaled]
+
+
 def _gated(layer: OnnxLayer) -> list[str]:
     """Activations that are newer than TensorRT 8.5, each its input times a gate."""
     graph, x = layer.graph, layer.first
@@ -173,6 +185,7 @@ OPERATORS: dict[str, Callable[[OnnxLayer], list[str]]] = {
     "Constant": _constant,
     "ConstantOfShape": _filled,
     "ConvTranspose": OnnxLayer.restated,
+    "LayerNormalization": _layer_norm,
     "Pad": _pad,
     "Reshape": _reshape,
     "ScatterND": _scatter,

@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...errors import ViewfinderError
+from ...geometry import Size
+from ...graph.description import Description
 from .. import Request, heads
 from ..contract import Imported, Locate, Survey, signature
 from ..faults import Misfit, blaming
 from ..layouts import Output, guessed_network
-from ..nhwc import Value
-from ..picture import add_input, input_size
+from ..nhwc import Value, laid_out
+from ..picture import add_input, input_size, pixels_in_words, with_usual_pixels
 from ..tracer import Tracer
-from ..walk import Node, Walk
+from ..walk import Node, Walk, stated_shape
 from .file import attribute, maker_name, read_nodes
-from .layer import NhwcLayer
 from .operators import DIALECT
 from .ssd import Ssd, is_detection_graph
 
@@ -28,34 +29,40 @@ def convert(locate: Locate, request: Request) -> Imported:
     nodes, graph = read_nodes(path), Tracer(path.stem)
     with blaming(str(path)):
         image, fixed = _placeholder(path, nodes)
-        wanted = [tensor.removesuffix(":0") for tensor in request.tensors] or _ends(nodes)
-        stated = signature(image.name, attribute(image, "dtype"), [1, fixed[1], fixed[0], 3])
-        survey = Survey([], (stated,), tuple(_ends(nodes)))
+        is_ssd, usual_size = is_detection_graph(nodes) and not request.tensors, None
+        if _OPENPOSE_OUTPUT in nodes and not request.tensors:
+            request = request._replace(
+                layout=request.layout or "openpose", tensors=(_OPENPOSE_OUTPUT,)
+            )
+            usual_size = _OPENPOSE_SIZE
+        element = attribute(image, "dtype")
+        request = with_usual_pixels(request, (0, 255 if is_ssd or element == "uint8" else 1))
+        stated = signature(image.name, element, [1, fixed[1], fixed[0], 3])
+        survey = Survey([], (stated,), tuple(_ends(nodes)), pixels_in_words(request))
         is_sized = all(fixed) or not request.size
         walk = Walk(
             path, graph, DIALECT, lambda name: nodes.get(maker_name(name)), survey, is_sized
         )
-        ssd, usual_size = None, None
-        if is_detection_graph(nodes) and not request.tensors:
+
+        def add_picture(size: Size) -> Description:
+            tensor, description = add_input(graph, size, request)
+            walk.values[image.name] = Value(tensor, is_nchw=True)
+            return description
+
+        if is_ssd:
+            if request.layout or request.classes or request.normalised:
+                raise Misfit("it is an SSD, which needs no layout, classes or normalised")
             ssd = Ssd(walk, nodes)
-            fixed = ssd.size()
-        elif _OPENPOSE_OUTPUT in nodes and not request.tensors:
-            request, usual_size = request._replace(layout="openpose", order="bgr"), _OPENPOSE_SIZE
-            wanted = [_OPENPOSE_OUTPUT]
-        takes_pixels = ssd or request.layout == "openpose" or attribute(image, "dtype") == "uint8"
-        size = input_size(path, fixed, request, usual_size)
-        tensor, description = add_input(graph, size, request, (0, 255 if takes_pixels else 1))
-        walk.values[image.name] = Value(tensor, is_nchw=True)
-        if ssd and request.layout:
-            raise Misfit("it is an SSD, which needs no layout")
-        outputs = [] if ssd else _outputs(walk, image, wanted)
-        if ssd:
-            description = ssd.add_outputs(description)
-        else:
-            with graph.layer("decode"):
-                description = heads.by_request(graph, outputs, request, description)
-        guess = guessed_network([output.shape for output in outputs], description)
-        return Imported(graph.model, graph.settle(description), survey, guess)
+            description = ssd.add_outputs(add_picture(input_size(path, ssd.size(), request)))
+            return Imported(graph.model, graph.settle(description), survey)
+
+        description = add_picture(input_size(path, fixed, request, usual_size))
+        outputs = _outputs(walk, [name.removesuffix(":0") for name in request.tensors])
+        with graph.layer("decode"):
+            description = heads.by_request(graph, outputs, request, description)
+        settled = graph.settle(description)
+        guess = guessed_network([output.shape for output in outputs], description, settled)
+        return Imported(graph.model, settled, survey, guess)
 
 
 outline = convert  # the weights are in the same file
@@ -81,8 +88,10 @@ def _ends(nodes: Mapping[str, Node]) -> list[str]:
     return [n for n, node in nodes.items() if n not in read and node.kind not in _NO_RESULT]
 
 
-def _outputs(walk: Walk, node: Node, wanted: list[str]) -> list[Output]:
-    layer = NhwcLayer(walk.graph, node, walk.evaluate(*wanted))
-    with walk.graph.layer("decode"):
-        tensors = [layer.laid_out(i, nchw=len(layer.shape(i)) == 4) for i in range(len(wanted))]
-    return [Output(tensor, walk.graph.shape(tensor)) for tensor in tensors]
+def _outputs(walk: Walk, named: list[str]) -> list[Output]:
+    """Those that a card names, or else the file's own. Pictures are NCHW."""
+    graph, values = walk.graph, walk.evaluate(*walk.known(named) or walk.survey.outputs)
+    with graph.layer("decode"):
+        shapes = [stated_shape(graph, value) for value in values]
+        tensors = [laid_out(graph, v, s, len(s) == 4) for v, s in zip(values, shapes, strict=True)]
+    return [Output(tensor, graph.shape(tensor)) for tensor in tensors]

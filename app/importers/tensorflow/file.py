@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from tensorboardX.proto import graph_pb2, types_pb2
 
 from ...errors import ViewfinderError
-from ..faults import Damaged, Unsupported, blaming, read_model
+from ..faults import Unsupported, blaming, read_model
 from ..tracer import Tracer, Type
-from ..walk import MAX_NODES, Node
+from ..walk import Node, check_count
 
 # How each type is stored whole, the field that lists its values otherwise, and what it becomes.
 _TYPES: dict[str, tuple[str, str, type]] = {
@@ -37,8 +37,7 @@ def read_nodes(path: Path) -> dict[str, Node]:
         )
     with blaming(str(path)):
         records = graph_pb2.GraphDef.FromString(content).node
-        if not 0 < len(records) <= MAX_NODES:
-            raise Damaged(f"it has {len(records):,} nodes, and may have 1 to {MAX_NODES:,}")
+        check_count(len(records), "frozen graph")
         nodes = {record.name: _node(record) for record in records}
     if any(node.kind in _VARIABLES for node in nodes.values()):
         raise ViewfinderError(

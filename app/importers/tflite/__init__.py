@@ -13,7 +13,7 @@ from ..contract import Imported, LayerSummary, Locate, Survey, signature
 from ..faults import Damaged, Misfit, Unsupported, UnsupportedOperators, blaming
 from ..layouts import Output, guessed_network
 from ..nhwc import Value
-from ..picture import add_input, input_size
+from ..picture import add_input, input_size, pixels_in_words, with_usual_pixels
 from .constants import TYPES, is_quantised, quantised_range
 from .file import Operator, Subgraph, Tensor, packed_labels, read_subgraph
 from .network import Layer, Network
@@ -26,13 +26,13 @@ def convert(locate: Locate, request: Request) -> Imported:
     subgraph = read_subgraph(path)
     net = Network(GraphBuilder(path.stem), request.batch)
     with blaming(str(path)):
-        description = _add_input(path, net, subgraph, request)
+        request, description = _add_input(path, net, subgraph, request)
         operators = net.without_restatements(subgraph.operators)
     inputs, outputs = (
         tuple(signature(tensor.name, tensor.type.lower(), tensor.shape) for tensor in tensors)
         for tensors in (subgraph.inputs, subgraph.outputs)
     )
-    survey = Survey(_add_layers(path, net, operators), inputs, outputs)
+    survey = Survey(_add_layers(path, net, operators), inputs, outputs, pixels_in_words(request))
     if any(layer.refusal is not None for layer in survey.layers):
         raise UnsupportedOperators(path, survey, f"{__name__}.operators")
     with blaming(str(path)):
@@ -45,14 +45,16 @@ def convert(locate: Locate, request: Request) -> Imported:
         raise ViewfinderError(
             f"{path} has layers that do not fit ({cause}). Export it again."
         ) from None
-    guess = guessed_network([tensor.shape for tensor in subgraph.outputs], description)
+    guess = guessed_network([tensor.shape for tensor in subgraph.outputs], description, description)
     return Imported(net.graph.model, description, survey, guess)
 
 
 outline = convert  # the weights are in the same file
 
 
-def _add_input(path: Path, net: Network, subgraph: Subgraph, request: Request) -> Description:
+def _add_input(
+    path: Path, net: Network, subgraph: Subgraph, request: Request
+) -> tuple[Request, Description]:
     shapes = [list(tensor.shape) for tensor in subgraph.inputs]
     if len(shapes) != 1 or len(shapes[0]) != 4 or shapes[0][::3] != [1, 3]:
         raise ViewfinderError(f"{path} takes {shapes}. Bring a model of one [1, h, w, 3] picture.")
@@ -62,9 +64,10 @@ def _add_input(path: Path, net: Network, subgraph: Subgraph, request: Request) -
     of_floats = (0, 1) if request.layout else (-1, 1)
     unquantised = of_floats if image.type.startswith("FLOAT") else (0, 255)
     usual_range = quantised_range(image) if is_quantised(image) else unquantised
-    tensor, description = add_input(net.graph, size, request, usual_range)
+    request = with_usual_pixels(request, usual_range)
+    tensor, description = add_input(net.graph, size, request)
     net.values[image.number] = Value(tensor, is_nchw=True)
-    return description
+    return request, description
 
 
 def _add_layers(path: Path, net: Network, operators: list[Operator]) -> list[LayerSummary]:

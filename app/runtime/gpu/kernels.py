@@ -8,6 +8,7 @@ from typing import Any
 from cuda.bindings import driver as cu
 from cuda.bindings import nvrtc
 
+from ...graph.description import LIMBS, PARTS
 from ..contract import MAX_BLENDED, MAX_CANDIDATES, MAX_DETECTIONS, MAX_PEAKS, Unavailable
 from .device import check, open_device
 
@@ -22,6 +23,8 @@ def compile_kernels(source: str, architecture: str) -> bytes:
         f"-DMAX_CANDIDATES={MAX_CANDIDATES}".encode(),
         f"-DMAX_DETECTIONS={MAX_DETECTIONS}".encode(),
         f"-DMAX_PEAKS={MAX_PEAKS}".encode(),
+        f"-DPARTS={PARTS}".encode(),
+        f"-DLIMBS={len(LIMBS)}".encode(),
     ]
     text = files(__package__).joinpath(source).read_bytes()
     _, program = nvrtc.nvrtcCreateProgram(text, source.encode(), 0, [], [])

@@ -2,7 +2,8 @@
 
 typedef unsigned long long Key;  // a score's bits above its inverted place, as in select.cu
 constexpr int THREADS = 256;
-constexpr int PARTS = 18, HEAT_MAPS = PARTS + 1, LIMBS = 19;
+constexpr int HEAT_MAPS = PARTS + 1;
+static_assert(MAX_PEAKS <= THREADS, "a thread writes each peak's result");
 constexpr float LEAST_HEAT = 0.05f, LEAST_AFFINITY = 0.05f;
 constexpr int SAMPLES = 10, LEAST_AGREEING = 7;
 
