@@ -20,25 +20,38 @@ class Mask:
 
     def pixels(self) -> NDArray[np.bool_]:
         """A [height, width] array of the frame, true on the object."""
-        return np.ascontiguousarray(self._columns().T)
+        (left, strip), pixels = self._strip(), np.zeros(self.frame_size[::-1], bool)
+        pixels[:, left : left + len(strip)] = strip.T
+        return pixels
 
     def to_json(self) -> dict[str, Any]:
         """COCO's compressed run-length form."""
-        flat = self._columns().ravel()
-        changes = np.flatnonzero(np.diff(flat, prepend=False))
-        runs = np.diff([0, *changes, flat.size]).tolist()
+        (left, strip), (width, height) = self._strip(), self.frame_size
+        changes = left * height + np.flatnonzero(
+            np.diff(strip.ravel(), prepend=False, append=False)
+        )
+        runs = np.diff(changes[changes < width * height], prepend=0, append=width * height).tolist()
         # From the fourth on, a run is written as its difference from the last of its kind.
         numbers = (run - runs[index - 2] if index > 2 else run for index, run in enumerate(runs))
         return {"size": list(self.frame_size[::-1]), "counts": "".join(map(_letters, numbers))}
 
-    def _columns(self) -> NDArray[np.bool_]:
+    def _strip(self) -> tuple[int, NDArray[np.bool_]]:
+        """The frame's columns that the grid reaches: the first's number, and [columns, height]."""
         import cv2  # slow to load, and a GPU needs it for nothing else
 
-        # OpenCV counts from the first pixel's centre.
-        to_columns = Affine(x0=0.5, y0=0.5).then(self.to_frame).then(Affine(0, 1, -0.5, 1, 0, -0.5))
-        return (
-            cv2.warpAffine(self.grid, np.reshape(to_columns, (2, 3)), self.frame_size[::-1]) > 127
-        )
+        rows, columns = self.grid.shape
+        corners = np.array([self.to_frame(x, y) for x in (0, columns) for y in (0, rows)])
+        left, top = np.floor(corners.min(axis=0)).clip(0, self.frame_size).astype(int).tolist()
+        right, bottom = np.ceil(corners.max(axis=0)).clip(0, self.frame_size).astype(int).tolist()
+        strip = np.zeros((right - left, self.frame_size[1]), bool)
+        if strip[:, top:bottom].size:
+            # OpenCV counts from the first pixel's centre.
+            turned = Affine(0, 1, -top - 0.5, 1, 0, -left - 0.5)
+            to_patch = np.reshape(Affine(x0=0.5, y0=0.5).then(self.to_frame).then(turned), (2, 3))
+            strip[:, top:bottom] = (
+                cv2.warpAffine(self.grid, to_patch, (bottom - top, right - left)) > 127
+            )
+        return left, strip
 
 
 def _letters(number: int) -> str:
