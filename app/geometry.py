@@ -45,6 +45,11 @@ class Rect(NamedTuple):
     width: int
     height: int
 
+    def onto(self, frame: Size) -> Affine:
+        """The map that lays this rectangle over a whole frame."""
+        x, y = frame[0] / self.width, frame[1] / self.height
+        return Affine.scaling(x, y, -self.left * x, -self.top * y)
+
 
 def centred(content: Size, area: Size, rounded: bool = False) -> Rect:
     """The largest whole-pixel rectangle of `content`'s shape in `area`.
@@ -63,9 +68,7 @@ def centred(content: Size, area: Size, rounded: bool = False) -> Rect:
 @lru_cache(maxsize=64)
 def tensor_to_frame(tensor: Size, frame: Size, letterbox: bool, rounded: bool = False) -> Affine:
     """From a network's input to the frame that was stretched, or letterboxed, into it."""
-    used = centred(frame, tensor, rounded) if letterbox else Rect(0, 0, *tensor)
-    x, y = frame[0] / used.width, frame[1] / used.height
-    return Affine.scaling(x, y, -used.left * x, -used.top * y)
+    return (centred(frame, tensor, rounded) if letterbox else Rect(0, 0, *tensor)).onto(frame)
 
 
 @lru_cache(maxsize=64)

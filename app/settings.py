@@ -8,6 +8,8 @@ from typing import Any
 from .errors import ViewfinderError
 from .geometry import Size
 
+MAX_PROPOSALS = 2000
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -16,6 +18,7 @@ class Settings:
     score: float = 0.25
     overlap: float | None = None
     count: int | None = None
+    proposals: int | None = None
     classes: tuple[str, ...] | None = None
     size: Size | None = None
     letterbox: bool | None = None
@@ -56,6 +59,12 @@ def _count(value: object) -> int:
     return number
 
 
+def _proposals(value: object) -> int:
+    if (number := _count(value)) > MAX_PROPOSALS:
+        raise ValueError
+    return number
+
+
 def _words(value: object, separator: str) -> list[str]:
     parts = value if isinstance(value, list | tuple | set) else re.split(separator, str(value))
     return [word for part in parts if (word := str(part).strip())]
@@ -81,6 +90,7 @@ _PARSERS: dict[str, tuple[Callable[[object], Any], str]] = {
     ),
     "size": (_size, "width x height, such as 416x416"),
     "count": (_count, "a whole number, 1 or more"),
+    "proposals": (_proposals, f"a whole number from 1 to {MAX_PROPOSALS:,}"),
     "letterbox": _SWITCH,
     "smooth": _SWITCH,
     "mirrored": _SWITCH,

@@ -108,5 +108,14 @@ class GraphBuilder:
             return self.node(operator, tensor, self.constant([axis], np.int64))
         return self.node(operator, tensor, axes=[axis])
 
+    def repeat_pixels(self, tensor: str, factor: int) -> str:
+        return self.node(
+            "Resize",
+            *(tensor, "", self.constant([1, 1, factor, factor])),
+            mode="nearest",
+            nearest_mode="floor",
+            coordinate_transformation_mode="asymmetric",
+        )
+
     def concat(self, tensors: Sequence[str], axis: int) -> str:
         return tensors[0] if len(tensors) == 1 else self.node("Concat", *tensors, axis=axis)

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 
 from ..geometry import Size
+from .conventions import Conventions
 
 MAX_KEYPOINTS = 64  # of a detector
 
@@ -26,6 +27,11 @@ class Description:
     - landmarks: `landmarks` [batch, points, 7] as x, y, depth, visibility and a world point,
       `presence` [batch, 1, 1], and perhaps `handedness` likewise and `mask` [batch, 1, h, w].
     - openpose: `maps` [1, 57, h, w].
+    - mask-rcnn: `pyramid` [cells, channels], level by level, and for each anchor `scores` [n, 1]
+      and `deltas` [n, 1, 4]. Its heads take `crops` [n, side, side, channels]. The `boxes` head
+      gives `scores` [n, classes] and `deltas` [n, classes, 4], and the `masks` head `masks`
+      [n, classes, 28, 28]. Deltas shift a centre by parts of its box's sides, and scale those sides
+      by their exponentials.
     - raw: the file's own, which no stage can read.
     """
 
@@ -46,6 +52,7 @@ class Description:
     diou_exponent: float | None = None  # None for plain IoU
     by_class: bool = True
     count: int | None = None  # the most objects that are kept
+    conventions: Conventions | None = None  # of a Mask R-CNN
 
     def to_text(self) -> str:
         return json.dumps(asdict(self))
@@ -53,4 +60,6 @@ class Description:
     @classmethod
     def from_text(cls, text: str) -> "Description":
         fields = json.loads(text)
+        if conventions := fields.get("conventions"):
+            fields["conventions"] = Conventions.from_json(conventions)
         return cls(**{**fields, "size": tuple(fields["size"])})

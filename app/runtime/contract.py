@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import ViewfinderError
-from ..frame import Floats, Frame
+from ..frame import Bytes, Floats, Frame
 from ..geometry import Affine, Size
+from ..graph.conventions import Pooling, Sieve
 
 BACKENDS = ("auto", "tensorrt", "onnxruntime")
 PRECISIONS = ("fp32", "fp16")
@@ -28,6 +29,12 @@ MAX_PEAKS = 64  # of each part of a body
 
 Tensor = Any
 """FP32 values wherever the back end keeps them. A stage reads only their `shape`."""
+
+Regions = Any
+"""Boxes with their classes and their count, wherever the back end keeps them."""
+
+Window = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
 
 Seconds = dict[str, float]
 """How long each named step took."""
@@ -59,7 +66,7 @@ class Normalisation(NamedTuple):
 
     scale: float
     shift: float
-    padding: float | None  # the grey that lies off the frame; None repeats the frame's edges
+    padding: float | tuple[float, ...] | None  # the grey or RGB off the frame; None repeats edges
 
 
 class Criteria(NamedTuple):
@@ -155,6 +162,28 @@ class Link(Step, Protocol):
     def read(self) -> Linked: ...
 
 
+class Sift(Step, Protocol):
+    """Mask R-CNN's choice of boxes, which it makes twice: among anchors, and among proposals.
+
+    The best scores [n, c] are taken. Their deltas [n, c, 4] are applied to the n regions, and the
+    boxes that result are clipped and suppressed class by class.
+    """
+
+    regions: Regions  # that were kept
+
+    def aim(self, criteria: Criteria, window: Window) -> None: ...
+
+    def read(self) -> Selected:
+        """With boxes clipped to the window, in pixels of the network's input."""
+
+
+class Pick(Step, Protocol):
+    """Each region's own class, out of masks [n, c, h, w]."""
+
+    def read(self, count: int) -> tuple[Bytes, int]:
+        """The first so many in 0..255, for the caller to own, and how many were not numbers."""
+
+
 class Download(Step, Protocol):
     arrays: dict[str, Floats]  # on the host, and valid from a segment's wait to its next launch
 
@@ -173,6 +202,9 @@ class Lane(Protocol):
     def network(self, folder: Path) -> Network:
         """Load what the back end's `build` wrote."""
 
+    def head(self, folder: Path, regions: Regions) -> Network:
+        """A network with a row for each region. Rows past their count hold nothing of use."""
+
     def warp(self, tensor: Tensor, normalisation: Normalisation) -> Warp: ...
 
     def select(self, boxes: Tensor, scores: Tensor) -> Select: ...
@@ -180,6 +212,16 @@ class Lane(Protocol):
     def blend(self, boxes: Tensor, scores: Tensor) -> Blend: ...
 
     def link(self, maps: Tensor) -> Link: ...
+
+    def regions(self, boxes: Floats) -> Regions:
+        """Fixed ones, such as anchors."""
+
+    def sift(self, regions: Regions, scores: Tensor, deltas: Tensor, sieve: Sieve) -> Sift: ...
+
+    def align(self, pyramid: Tensor, regions: Regions, crops: Tensor, pooling: Pooling) -> Step:
+        """Multi-level RoIAlign, from [cells, channels] into [n, side, side, channels]."""
+
+    def pick(self, masks: Tensor, regions: Regions) -> Pick: ...
 
     def download(self, tensors: Mapping[str, Tensor]) -> Download: ...
 

@@ -28,6 +28,8 @@ def test_a_letterbox_has_bars_of_the_padding(bench):
     frame = Frame.from_image(np.full((360, 1280, 3), 200, np.uint8), "rgb")
     tensor = bench.warper((64, 64), LEVELS)(frame, tensor_to_frame((64, 64), frame.size, True))
     assert (tensor == np.repeat([127.5, 200, 127.5], [23, 18, 23])[:, None, None]).all()
+    tinted = bench.warper((64, 64), Normalisation(1, 0, (1, 2, 3)))
+    assert (tinted(frame, tensor_to_frame((64, 64), frame.size, True))[:23] == (1, 2, 3)).all()
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])

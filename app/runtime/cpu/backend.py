@@ -12,11 +12,15 @@ from typing import NamedTuple
 import onnxruntime
 
 from ...frame import Floats, Frame
+from ...graph.conventions import Pooling, Sieve
 from ..contract import Normalisation, Seconds, Step, Target
+from .align import CpuAlign
 from .blend import CpuBlend
 from .link import CpuLink
-from .network import CpuNetwork
+from .network import CpuHead, CpuNetwork
+from .pick import CpuPick
 from .select import CpuSelect
+from .sift import CpuRegions, CpuSift
 from .warp import CpuWarp
 
 
@@ -61,6 +65,10 @@ class CpuLane:
         self._networks.append(CpuNetwork(folder, self._options))
         return self._networks[-1]
 
+    def head(self, folder: Path, regions: CpuRegions) -> CpuNetwork:
+        self._networks.append(CpuHead(folder, self._options, regions))
+        return self._networks[-1]
+
     def warp(self, tensor: Floats, normalisation: Normalisation) -> CpuWarp:
         return CpuWarp(tensor, normalisation)
 
@@ -72,6 +80,20 @@ class CpuLane:
 
     def link(self, maps: Floats) -> CpuLink:
         return CpuLink(maps)
+
+    def regions(self, boxes: Floats) -> CpuRegions:
+        return CpuRegions(len(boxes), boxes)
+
+    def sift(self, regions: CpuRegions, scores: Floats, deltas: Floats, sieve: Sieve) -> CpuSift:
+        return CpuSift(regions, scores, deltas, sieve)
+
+    def align(
+        self, pyramid: Floats, regions: CpuRegions, crops: Floats, pooling: Pooling
+    ) -> CpuAlign:
+        return CpuAlign(pyramid, regions, crops, pooling)
+
+    def pick(self, masks: Floats, regions: CpuRegions) -> CpuPick:
+        return CpuPick(masks, regions)
 
     def download(self, tensors: Mapping[str, Floats]) -> CpuDownload:
         return CpuDownload(tensors)

@@ -1,15 +1,21 @@
 """Networks on ONNX Runtime: optimised once in the build process, then loaded as they are."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import onnxruntime
 
 from ...errors import Cancelled, ViewfinderError
+from ...frame import Floats
 from ..contract import Unloadable
+from .sift import CpuRegions
+
+if TYPE_CHECKING:
+    import onnx
 
 _GRAPH, _WEIGHTS = "network.onnx", "network.data"
+_ROWS = "rows"
 _PROVIDERS = ["CPUExecutionProvider"]
 
 
@@ -17,6 +23,16 @@ def _options() -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # errors come as exceptions
     return options
+
+
+def _zeros(value: Any, rows: int) -> Floats:
+    return np.zeros([rows if side == _ROWS else side for side in value.shape], np.float32)
+
+
+def free_rows(head: "onnx.ModelProto") -> None:
+    """On a CPU an idle row costs as much as any other, so a head takes only those in use."""
+    for value in (*head.graph.input, *head.graph.output):
+        value.type.tensor_type.shape.dim[0].dim_param = _ROWS
 
 
 def build(model: bytes, folder: Path) -> None:
@@ -28,7 +44,7 @@ def build(model: bytes, folder: Path) -> None:
     try:
         session = onnxruntime.InferenceSession(model, options, _PROVIDERS)
         # Some misfits between layers show only when they run.
-        session.run(None, {v.name: np.zeros(v.shape, np.float32) for v in session.get_inputs()})
+        session.run(None, {value.name: _zeros(value, 1) for value in session.get_inputs()})
     except Exception as error:
         cause = str(error).partition("\n")[0][-300:]
         raise ViewfinderError(
@@ -37,7 +53,7 @@ def build(model: bytes, folder: Path) -> None:
 
 
 class CpuNetwork:
-    def __init__(self, folder: Path, run_options: Any) -> None:
+    def __init__(self, folder: Path, run_options: Any, rows: int = 0) -> None:
         options = _options()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         # Between frames the cores belong to decoding and drawing.
@@ -47,16 +63,16 @@ class CpuNetwork:
         except Exception as error:  # its exceptions share no narrower base
             raise Unloadable(f"ONNX Runtime could not load it ({error})") from None
         self._session, self._run_options = session, run_options
-        self._binding = binding = session.io_binding()
-        self.tensors: dict[str, Any] = {}
-        ends = (
-            (session.get_inputs(), binding.bind_input),
-            (session.get_outputs(), binding.bind_output),
-        )
-        for values, bind in ends:
-            for value in values:
-                self.tensors[value.name] = array = np.zeros(value.shape, np.float32)
-                bind(value.name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+        self._binding = session.io_binding()
+        ends = *session.get_inputs(), *session.get_outputs()
+        self.tensors: dict[str, Any] = {value.name: _zeros(value, rows) for value in ends}
+        self._bind()
+
+    def _bind(self, rows: int | None = None) -> None:
+        inputs = {value.name for value in self._session.get_inputs()}
+        for name, array in self.tensors.items():
+            bind = self._binding.bind_input if name in inputs else self._binding.bind_output
+            bind(name, "cpu", 0, np.float32, array[:rows].shape, array.ctypes.data)
 
     def run(self) -> None:
         try:
@@ -68,3 +84,14 @@ class CpuNetwork:
 
     def close(self) -> None:
         del self._binding, self._session
+
+
+class CpuHead(CpuNetwork):
+    def __init__(self, folder: Path, run_options: Any, regions: CpuRegions) -> None:
+        super().__init__(folder, run_options, regions.capacity)
+        self._regions = regions
+
+    def run(self) -> None:
+        if rows := len(self._regions.boxes):
+            self._bind(rows)
+            super().run()

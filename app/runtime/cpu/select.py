@@ -23,24 +23,39 @@ def overlaps(box: Floats, others: Floats, diou_exponent: float | None) -> Floats
     return overlap
 
 
-def _suppress(boxes: Floats, classes: Indices, criteria: Criteria) -> list[int]:
+def suppress(boxes: Floats, classes: Indices, criteria: Criteria, most: int) -> Indices:
     """Which of these boxes, given best first, survive."""
-    clipped = boxes.clip(0, 1)
-    alive = np.asarray(np.all(clipped[:, 2:] > clipped[:, :2], axis=1))
-    kept: list[int] = []
+    alive, kept = np.ones(len(boxes), bool), list[int]()
     for index in range(len(boxes)):
-        if alive[index] and len(kept) < MAX_DETECTIONS:
+        if alive[index] and len(kept) < most:
             kept.append(index)
+            alive[index] = False
             rivals = np.flatnonzero(alive & (classes == classes[index]))
             overlap = overlaps(boxes[index], boxes[rivals], criteria.diou_exponent)
             alive[rivals[overlap > criteria.overlap]] = False
-    return kept
+    return np.array(kept, np.intp)
+
+
+def candidates(scores: Floats, quads: Floats, criteria: Criteria) -> tuple[Indices, int]:
+    """Places in the flattened [n, c] scores that pass, best first, and how many were not numbers.
+
+    `quads` are the four numbers of each row's box, or of each score's.
+    """
+    flat, class_count = scores.reshape(-1), scores.shape[-1]
+    passed = np.flatnonzero(~(flat <= criteria.score))  # NaN passes, to be counted
+    finite = np.isfinite(quads[passed if len(quads) == len(flat) else passed // class_count]).all(
+        axis=1
+    )
+    invalid = np.isnan(flat[passed]) | ~finite
+    passed = passed[~invalid]
+    if criteria.classes is not None:
+        passed = passed[np.isin(passed % class_count, list(criteria.classes))]
+    return passed[np.argsort(-flat[passed], kind="stable")], int(invalid.sum())
 
 
 class CpuSelect:
     def __init__(self, boxes: Floats, scores: Floats) -> None:
-        self._boxes, self._scores = boxes[0], scores.reshape(-1)
-        self._class_count = scores.shape[2]
+        self._boxes, self._scores = boxes[0], scores[0]
 
     def aim(self, criteria: Criteria, to_frame: Affine, frame: Size) -> None:
         self._criteria = criteria
@@ -52,23 +67,20 @@ class CpuSelect:
 
     def run(self) -> None:
         criteria = self._criteria
-        passed = np.flatnonzero(~(self._scores <= criteria.score))  # NaN passes, to be counted
-        finite = np.isfinite(self._boxes[passed // self._class_count]).all(axis=1)
-        invalid = np.isnan(self._scores[passed]) | ~finite
-        passed = passed[~invalid]
-        if criteria.classes is not None:
-            passed = passed[np.isin(passed % self._class_count, list(criteria.classes))]
-        best = passed[np.argsort(-self._scores[passed], kind="stable")[:MAX_CANDIDATES]]
-        rows, classes = np.divmod(best, self._class_count)
+        passed, invalid = candidates(self._scores, self._boxes, criteria)
+        rows, classes = np.divmod(passed[:MAX_CANDIDATES], self._scores.shape[1])
         with np.errstate(all="ignore"):
             boxes = self._boxes[rows] * self._scale + self._shift
-            kept = _suppress(boxes, classes * criteria.by_class, criteria)
+            clipped = boxes.clip(0, 1)
+            seen = np.flatnonzero(np.all(clipped[:, 2:] > clipped[:, :2], axis=1))
+            kinds = classes[seen] * criteria.by_class
+            kept = seen[suppress(boxes[seen], kinds, criteria, MAX_DETECTIONS)]
         self._selected = Selected(
-            boxes=boxes[kept].clip(0, 1) * self._frame,
-            scores=self._scores[best[kept]],
+            boxes=clipped[kept] * self._frame,
+            scores=self._scores[rows[kept], classes[kept]],
             classes=classes[kept].astype(np.int32),
             candidates=len(passed),
-            invalid=int(invalid.sum()),
+            invalid=invalid,
         )
 
     def read(self) -> Selected:

@@ -59,6 +59,6 @@ class CpuWarp:
             if padding is not None:
                 outside = _off_frame(to_frame, self._size, self._frame.size)
                 if outside is not None:
-                    np.copyto(planes, padding * scale, where=outside)
+                    np.copyto(planes, np.reshape(padding, (-1, 1, 1)) * scale, where=outside)
             if shift:
                 planes += shift

@@ -9,10 +9,12 @@ from cuda.bindings import driver as cu
 from cuda.bindings import nvrtc
 
 from ...graph.description import LIMBS, PARTS
+from ...settings import MAX_PROPOSALS
 from ..contract import MAX_BLENDED, MAX_CANDIDATES, MAX_DETECTIONS, MAX_PEAKS, Unavailable
 from .device import check, open_device
 
-SOURCES = ("warp.cu", "select.cu", "blend.cu", "link.cu")
+SOURCES = ("warp.cu", "select.cu", "blend.cu", "link.cu", "sift.cu", "align.cu", "pick.cu")
+_HEADERS = "suppress.cuh", "regions.cuh"
 
 
 def compile_kernels(source: str, architecture: str) -> bytes:
@@ -23,11 +25,13 @@ def compile_kernels(source: str, architecture: str) -> bytes:
         f"-DMAX_CANDIDATES={MAX_CANDIDATES}".encode(),
         f"-DMAX_DETECTIONS={MAX_DETECTIONS}".encode(),
         f"-DMAX_PEAKS={MAX_PEAKS}".encode(),
+        f"-DMAX_PROPOSALS={MAX_PROPOSALS}".encode(),
         f"-DPARTS={PARTS}".encode(),
         f"-DLIMBS={len(LIMBS)}".encode(),
     ]
-    text = files(__package__).joinpath(source).read_bytes()
-    _, program = nvrtc.nvrtcCreateProgram(text, source.encode(), 0, [], [])
+    text, *headers = (files(__package__).joinpath(f).read_bytes() for f in (source, *_HEADERS))
+    names = [name.encode() for name in _HEADERS]
+    _, program = nvrtc.nvrtcCreateProgram(text, source.encode(), len(names), headers, names)
     try:
         if nvrtc.nvrtcCompileProgram(program, len(options), options)[0]:
             log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from cuda.bindings import driver as cu
+from numpy.typing import NDArray
 
 from ...frame import Bytes
 from .device import Device, check, new_event, new_stream
@@ -46,6 +47,12 @@ class Workspace:
         self.cleanup.callback(cu.cuMemFree, address)
         check(cu.cuMemsetD8Async(address, 0, size, self.stream))
         return int(address)
+
+    def copy_of(self, array: NDArray[Any]) -> int:
+        address = self.zeros(array.nbytes)
+        check(cu.cuMemcpyHtoDAsync(address, array.ctypes.data, array.nbytes, self.stream))
+        check(cu.cuStreamSynchronize(self.stream))
+        return address
 
     def tensor(self, shape: tuple[int, ...]) -> DeviceTensor:
         return DeviceTensor(self.zeros(4 * math.prod(shape)), shape)

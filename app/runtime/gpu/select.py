@@ -1,15 +1,16 @@
 """The host's side of select.cu."""
 
 import struct
+from collections.abc import Sequence
 
 import numpy as np
 
+from ...frame import Bytes
 from ...geometry import Affine, Size
 from ..contract import MAX_DETECTIONS, Criteria, Selected
 from .kernels import launch
 from .memory import DeviceTensor, Workspace
 
-_CRITERIA = struct.Struct("<9fi")
 _SELECTED = np.dtype(
     [
         ("counts", np.int32, 4),
@@ -18,7 +19,19 @@ _SELECTED = np.dtype(
         ("classes", np.int32, MAX_DETECTIONS),
     ]
 )
-_GATHER_THREADS, _SUPPRESS_THREADS = 256, 1024
+GATHER_THREADS, SUPPRESS_THREADS = 256, 1024
+
+
+def criteria_size(places: int, class_count: int) -> int:
+    return 16 + 4 * places + -(-class_count // 8)
+
+
+def pack_criteria(host: Bytes, criteria: Criteria, place: Sequence[float], classes: int) -> None:
+    """The score and the rivalry, the numbers of `place`, and then a bit for each class."""
+    score, overlap, exponent, wanted, by_class = criteria
+    limits = score, overlap, -1 if exponent is None else exponent, by_class
+    bits = np.packbits([wanted is None or c in wanted for c in range(classes)], bitorder="little")
+    struct.pack_into(f"<3fi{len(place)}f{len(bits)}s", host.data, 0, *limits, *place, bytes(bits))
 
 
 class GpuSelect:
@@ -26,7 +39,7 @@ class GpuSelect:
         self._stream, self._boxes, self._scores = space.stream, boxes, scores
         _, rows, self._class_count = scores.shape
         self._score_count = rows * self._class_count
-        self._parameters = space.parameters(_CRITERIA.size + -(-self._class_count // 8))
+        self._parameters = space.parameters(criteria_size(6, self._class_count))
         self._keys, self._counts = space.zeros(8 * self._score_count), space.zeros(8)
         host, self._selected = space.mapped(_SELECTED.itemsize)
         self._fields = [host.view(_SELECTED)[name][0] for name in _SELECTED.names or ()]
@@ -36,22 +49,17 @@ class GpuSelect:
         if self._aimed == (criteria, to_frame, frame):
             return
         self._aimed = criteria, to_frame, frame
-        score, overlap, exponent, classes, by_class = criteria
         unit = to_frame.then(Affine.scaling(1 / frame[0], 1 / frame[1]))
-        limits = score, overlap, -1 if exponent is None else exponent
-        host = self._parameters.host
         place = unit.xx, unit.yy, unit.x0, unit.y0, *frame
-        _CRITERIA.pack_into(host.data, 0, *limits, *place, by_class)
-        wanted = [classes is None or index in classes for index in range(self._class_count)]
-        host[_CRITERIA.size :] = np.packbits(wanted, bitorder="little")
+        pack_criteria(self._parameters.host, criteria, place, self._class_count)
 
     def run(self) -> None:
         criteria, shared = self._parameters.address, (self._class_count, self._keys, self._counts)
-        blocks = -(-self._score_count // _GATHER_THREADS)
+        blocks = -(-self._score_count // GATHER_THREADS)
         gather = criteria, self._boxes.address, self._scores.address, self._score_count, *shared
-        launch("select.cu", "gather", self._stream, blocks, _GATHER_THREADS, *gather)
+        launch("select.cu", "gather", self._stream, blocks, GATHER_THREADS, *gather)
         suppress = criteria, self._boxes.address, *shared, self._selected
-        launch("select.cu", "suppress", self._stream, 1, _SUPPRESS_THREADS, *suppress)
+        launch("select.cu", "suppress", self._stream, 1, SUPPRESS_THREADS, *suppress)
 
     def read(self) -> Selected:
         counts, boxes, scores, classes = self._fields

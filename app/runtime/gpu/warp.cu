@@ -9,14 +9,15 @@ struct Channel {
 
 // Packed by warp.py.
 struct Warp {
-    const unsigned char* frame;   // null for a place of the batch that is idle
-    float scale, shift, padding;  // a negative padding repeats the frame's edges
+    const unsigned char* frame;  // null for a place of the batch that is idle
+    float scale, shift;
+    float padding[3];  // negative to repeat the frame's edges
     float to_stored[6];
     float width, height;
     float to_rgb[3][4];
     Channel channels[3];
 };
-static_assert(sizeof(Warp) == 184, "as warp.py packs it");
+static_assert(sizeof(Warp) == 192, "as warp.py packs it");
 
 __device__ float mix(float from, float to, float part) { return from + (to - from) * part; }
 
@@ -43,8 +44,8 @@ extern "C" __global__ void warp(const Warp* __restrict__ parameters, float* __re
     const float x = p.to_stored[0] * column + p.to_stored[1] * row + p.to_stored[2];
     const float y = p.to_stored[3] * column + p.to_stored[4] * row + p.to_stored[5];
 
-    float rgb[3] = {p.padding, p.padding, p.padding};
-    if (p.padding < 0 || (x >= 0 && x <= p.width && y >= 0 && y <= p.height)) {
+    float rgb[3] = {p.padding[0], p.padding[1], p.padding[2]};
+    if (p.padding[0] < 0 || (x >= 0 && x <= p.width && y >= 0 && y <= p.height)) {
         float samples[3];
         for (int i = 0; i < 3; ++i) samples[i] = sample(p.frame, p.channels[i], x, y);
         for (int i = 0; i < 3; ++i) {

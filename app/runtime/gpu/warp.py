@@ -4,6 +4,7 @@ import struct
 from functools import lru_cache
 from itertools import accumulate
 
+import numpy as np
 from cuda.bindings import driver as cu
 
 from ...frame import LAYOUTS, Colour, plane_shapes, rgb_matrix
@@ -15,7 +16,7 @@ from .memory import DeviceTensor, Workspace
 from .upload import DeviceImage
 
 _LAYOUT = struct.Struct("<2f12f" + "5i2f" * 3)
-_WARP = struct.Struct(f"<Q3f6f{_LAYOUT.size}s")  # 184 bytes, so an array of them needs no padding
+_WARP = struct.Struct(f"<Q5f6f{_LAYOUT.size}s")  # 192 bytes, so an array of them needs no padding
 _THREADS = 256
 
 
@@ -36,7 +37,11 @@ class GpuWarp:
     ) -> None:
         self._space, self._tensor = space, tensor
         scale, shift, padding = normalisation
-        self._levels = scale, shift, -1 if padding is None else padding
+        self._levels = (
+            scale,
+            shift,
+            *np.broadcast_to(-1 if padding is None else padding, 3).tolist(),
+        )
         self._parameters = space.parameters(_WARP.size * tensor.shape[0])
 
     def aim(self, image: DeviceImage, *to_frame: Affine) -> None:

@@ -1,0 +1,20 @@
+"""The reference for gpu/pick.cu."""
+
+import numpy as np
+
+from ...frame import Bytes, Floats
+from .sift import CpuRegions
+
+
+class CpuPick:
+    def __init__(self, masks: Floats, regions: CpuRegions) -> None:
+        self._masks, self._regions = masks, regions
+
+    def run(self) -> None:
+        classes = self._regions.classes
+        picked = self._masks[np.arange(len(classes)), classes]
+        self._invalid = np.isnan(picked.sum(axis=(1, 2)))
+        self._grids = np.rint(np.nan_to_num(picked).clip(0, 1) * 255).astype(np.uint8)
+
+    def read(self, count: int) -> tuple[Bytes, int]:
+        return self._grids[:count], int(self._invalid[:count].sum())
