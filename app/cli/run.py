@@ -13,6 +13,7 @@ from ..pipeline.player import Player
 from ..pipeline.result import Result
 from ..pipeline.run import Run, Sink
 from ..pipeline.sources import open_named
+from ..render.style import Look
 from ..sinks.results import ResultsWriter
 from .console import progress_bar, say
 from .options import backend_of, choice_of
@@ -35,7 +36,8 @@ def run(options: Namespace) -> None:
             from ..ui.window import Window
 
             window = stack.enter_context(closing(Window()))
-        sinks, backend = _open_sinks(options, source, stack), backend_of(options)
+        look = Look()
+        sinks, backend = _open_sinks(options, source, look, stack), backend_of(options)
         # A run that is to give something waits for its model. A mere look starts at once.
         is_job = bool(options.headless or options.frames or sinks)
         with progress_bar() as progress:
@@ -46,10 +48,11 @@ def run(options: Namespace) -> None:
         else:
             from ..ui.session import watch
 
-            watch(window, source, ensemble, choice, sinks, options.frames, bool(options.models))
+            needs_model = bool(options.models)
+            watch(window, source, ensemble, choice, sinks, look, options.frames, needs_model)
 
 
-def _open_sinks(options: Namespace, source: Source, stack: ExitStack) -> list[Sink]:
+def _open_sinks(options: Namespace, source: Source, look: Look, stack: ExitStack) -> list[Sink]:
     sinks: list[Sink] = []
     if options.results:
         path = None if options.results == STANDARD_OUTPUT else options.results
@@ -57,12 +60,12 @@ def _open_sinks(options: Namespace, source: Source, stack: ExitStack) -> list[Si
     if options.record:
         from ..sinks.recorder import Recorder
 
-        recorder = Recorder(options.record, source.rate or 30, source.live)
+        recorder = Recorder(options.record, source.rate or 30, source.live, look)
         sinks.append(stack.enter_context(closing(recorder)))
     if options.screenshot:
         from ..sinks.screenshot import Screenshot
 
-        sinks.append(stack.enter_context(closing(Screenshot(options.screenshot))))
+        sinks.append(stack.enter_context(closing(Screenshot(options.screenshot, look))))
     return sinks
 
 

@@ -9,10 +9,12 @@ from ..frame import Floats
 from ..geometry import Affine, Size
 from ..mask import Mask
 from .gl import Program, Quads, Texture, gl
+from .style import Look
 
 
 class MaskLayer:
-    def __init__(self) -> None:
+    def __init__(self, look: Look) -> None:
+        self._look = look
         self._program, self._quads, self._atlas = Program("mask"), Quads([3, 3, 2, 3]), Texture()
 
     def draw(
@@ -29,4 +31,6 @@ class MaskLayer:
         gl.glUniform2f(self._program.uniform("viewport"), *viewport)
         gl.glUniform2f(self._program.uniform("grid"), width, height)
         gl.glUniform1f(self._program.uniform("thickness"), thickness)
-        self._quads.draw(np.hstack([rows, tints]))
+        gl.glUniform1f(self._program.uniform("opacity"), self._look.mask_opacity)
+        gl.glUniform1i(self._program.uniform("outlined"), self._look.mask_outline)
+        self._quads.draw(np.hstack([rows, tints])[::-1])  # the best go on top

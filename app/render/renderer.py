@@ -12,7 +12,7 @@ from .gl import Program, Quads, gl
 from .labels import LabelLayer
 from .masks import MaskLayer
 from .skeletons import SkeletonLayer
-from .style import SIDE_COLOURS, class_colour
+from .style import SIDE_COLOURS, Look, class_colour
 from .video import VideoLayer
 
 _FONT_SIZE = 15
@@ -31,9 +31,9 @@ def _names_and_tints(objects: Objects) -> tuple[list[str], Floats]:
 class Renderer:
     """Belongs to the GL context that is current when it is made."""
 
-    def __init__(self) -> None:
+    def __init__(self, look: Look) -> None:
         self._video, self._labels = VideoLayer(), LabelLayer()
-        self._masks, self._skeletons = MaskLayer(), SkeletonLayer()
+        self._masks, self._skeletons = MaskLayer(look), SkeletonLayer()
         self._box_program, self._boxes = Program("box"), Quads([4, 3])
         gl.glBlendFunc(gl.GL_ONE, gl.GL_ONE_MINUS_SRC_ALPHA)
 

@@ -3,6 +3,7 @@
 import colorsys
 import subprocess
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
@@ -10,6 +11,14 @@ _GOLDEN_TURN = 0.618034
 _LEAST_LUMA = 0.62
 
 SIDE_COLOURS = {"left": (0.35, 0.8, 1.0), "right": (1.0, 0.68, 0.3)}
+
+
+@dataclass
+class Look:
+    """What the panel may change. The window shares one with its recording and its screenshot."""
+
+    mask_opacity: float = 0.28
+    mask_outline: bool = True
 
 
 @cache

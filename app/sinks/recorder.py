@@ -15,6 +15,7 @@ from av.video.stream import VideoStream
 from ..errors import naming
 from ..pipeline.result import Result
 from ..render.canvas import Canvas
+from ..render.style import Look
 
 _TICKS = 120_000  # a second; whole for frames of 24, 25, 30 and 60 fps and their 1001 variants
 _BT709, _LIMITED_RANGE = 1, 1  # in FFmpeg's numbering
@@ -22,10 +23,10 @@ _BACKLOG = 3
 
 
 class Recorder:
-    def __init__(self, path: Path, rate: float, live: bool) -> None:
+    def __init__(self, path: Path, rate: float, live: bool, look: Look | None = None) -> None:
         """A file waits for a slow encoder. A live source does not, and what it loses is counted."""
         self._path, self._rate, self._live = path, rate, live
-        self._canvas = Canvas()
+        self._canvas = Canvas(look)
         self._waiting: queue.Queue[Result | None] = queue.Queue(_BACKLOG)
         self._lost = 0
         self._error: Exception | None = None

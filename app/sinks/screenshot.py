@@ -8,11 +8,12 @@ from PIL import Image
 from ..files import replacing
 from ..pipeline.result import Result
 from ..render.canvas import Canvas
+from ..render.style import Look
 
 
 class Screenshot:
-    def __init__(self, path: Path) -> None:
-        self._path, self._canvas = path, Canvas()
+    def __init__(self, path: Path, look: Look) -> None:
+        self._path, self._canvas = path, Canvas(look)
         self._last: Result | None = None
 
     def __call__(self, result: Result) -> None:

@@ -15,6 +15,10 @@ _STEP_COLOURS: dict[str, Rgba] = {
     "preprocess": (1.0, 0.8, 0.4, 1.0),
     "inference": theme.ACCENT,
     "postprocess": (1.0, 0.55, 0.6, 1.0),
+    "backbone": (0.4, 0.88, 0.92, 1.0),
+    "proposals": (0.82, 0.9, 0.42, 1.0),
+    "boxes": (1.0, 0.62, 0.38, 1.0),
+    "masks": (0.98, 0.55, 0.88, 1.0),
 }
 
 

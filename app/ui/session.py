@@ -10,6 +10,7 @@ from ..pipeline.feed import Feed
 from ..pipeline.player import Player
 from ..pipeline.run import Run, Sink
 from ..pipeline.switcher import Switcher
+from ..render.style import Look
 from .meter import Meter
 from .viewer import Viewer
 from .window import Window
@@ -21,6 +22,7 @@ def watch(
     ensemble: Ensemble,
     choice: Choice,
     sinks: Sequence[Sink],
+    look: Look,
     limit: int | None,
     needs_model: bool,
 ) -> None:
@@ -36,5 +38,5 @@ def watch(
     with closing(Switcher(run, choice if loaded else None)) as switcher, run:
         if not loaded:
             switcher.switch(choice)
-        with closing(Viewer(window, run, switcher, meter, choice)) as viewer:
+        with closing(Viewer(window, run, switcher, meter, choice, look)) as viewer:
             viewer.loop(needs_model)

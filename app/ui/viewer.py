@@ -15,10 +15,12 @@ from ..pipeline.run import Run
 from ..pipeline.switcher import Switcher
 from ..render.gl import gl
 from ..render.renderer import Renderer
+from ..render.style import Look
 from . import theme
 from .banner import draw_banner
 from .filters import Filters
 from .input import Input
+from .masks import draw_mask_controls
 from .meter import PERIOD, Meter
 from .painter import Painter
 from .picker import Picker, title
@@ -32,16 +34,17 @@ _FIXED = imgui.WindowFlags.NO_TITLE_BAR | imgui.WindowFlags.NO_RESIZE | imgui.Wi
 
 class Viewer:
     def __init__(
-        self, window: Window, run: Run, switcher: Switcher, meter: Meter, first: Choice
+        self, window: Window, run: Run, switcher: Switcher, meter: Meter, first: Choice, look: Look
     ) -> None:
         self._window, self._run, self._switcher, self._meter = window, run, switcher, meter
         self._cleanup = ExitStack()
         self._cleanup.callback(imgui.destroy_context, imgui.create_context())
         self._cleanup.callback(implot.destroy_context, implot.create_context())
         theme.install()
-        self._input, self._painter, self._renderer = Input(window), Painter(), Renderer()
+        self._input, self._painter, self._renderer = Input(window), Painter(), Renderer(look)
         self._picker, self._filters = Picker(switcher, first), Filters()
         self._transport = Transport(run.player)
+        self._look = look
         self._quitting = False
 
     def loop(self, needs_model: bool) -> None:
@@ -100,6 +103,8 @@ class Viewer:
         self._picker.draw(ensemble)
         if self._filters.draw(ensemble.stages):
             self._run.player.refresh()
+        if latest and any(objects.masks is not None for objects in latest.objects.values()):
+            draw_mask_controls(self._look)
         self._transport.draw(latest)
         theme.heading("Speed")
         theme.note(str(ensemble.backend.target))

@@ -1,3 +1,4 @@
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from viewfinder import Mask, Objects, Result
 from viewfinder.capture import open_source
 from viewfinder.frame import LAYOUTS, RGB_LAYOUTS, Colour, Frame
 from viewfinder.geometry import Affine
-from viewfinder.render.style import SIDE_COLOURS, class_colour
+from viewfinder.render.style import SIDE_COLOURS, Look, class_colour
 
 GREY = Frame.from_image(markers.picture((320, 240)), "rgb")
 
@@ -86,6 +87,18 @@ def test_masks_are_drawn_where_they_are_exported(canvas):
     assert (tinted & expected).sum() / (tinted | expected).sum() > 0.88
     assert np.median(drawn[expected, 1]) == pytest.approx(90 + 0.28 * 165, abs=2)
     assert (drawn[..., 1] > 240).sum() > 200, "an outline"
+
+
+def test_a_masks_opacity_and_outline_follow_the_look():
+    from viewfinder.render.canvas import Canvas
+
+    grid = np.pad(np.full((4, 4), 255, np.uint8), 1)
+    shown = with_parts(masks=(Mask(grid, Affine.scaling(20, 20, 100, 80), (320, 240)),))
+    with closing(Canvas(look := Look(mask_opacity=0))) as canvas:
+        greens = canvas.paint(shown)[140, 100:220, 1]
+        assert greens[60] == 90 and greens.max() > 200
+        look.mask_opacity, look.mask_outline = 0.6, False
+        assert canvas.paint(shown)[140, 100:220, 1].max() == pytest.approx(90 + 0.6 * 165, abs=2)
 
 
 def test_left_and_right_are_told_apart_and_unseen_points_are_left_out(canvas):
