@@ -1,10 +1,12 @@
 import os
+import shutil
 from contextlib import closing
+from functools import cache
 
 import hypothesis
 import pytest
 
-from tests.support import data, markers, media
+from tests.support import data, markers, media, seeded
 from tests.support.server import Server
 from viewfinder import ViewfinderError
 from viewfinder.catalog.download import DownloadFailed
@@ -123,6 +125,14 @@ def demo():
 def real_models(monkeypatch):
     """The built-in cards of TFLite files work by name."""
     monkeypatch.setenv("VIEWFINDER_MODELS", _downloaded(data.folders_of_real_models))
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    """Gives a seeded Mask R-CNN by its file's name, such as "matterport.h5"."""
+    folder = tmp_path_factory.mktemp("checkpoints")
+    yield cache(lambda name: seeded.rebuild(name.partition(".")[0], folder / name))
+    shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from .source import Source
 from .video import Video
 
 _KINDS = "a camera number, a video, a picture or a folder of pictures"
-_MODEL_SUFFIXES = ".cfg", ".weights", ".toml", ".tflite", ".onnx"
+_MODEL_SUFFIXES = ".cfg", ".weights", ".toml", ".tflite", ".onnx", ".pb", ".pth", ".pt", ".h5"
 
 
 def open_source(name: str) -> Source:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import ViewfinderError
 from ..files import read_text
 
-_BACKGROUND = "???", "background", "__background__"  # as TensorFlow's lists begin
+_BACKGROUND = "???", "background", "__background__", "bg"  # as many lists begin
 
 
 def read_labels(source: Path | Sequence[str] | None, count: int, own: str = "") -> tuple[str, ...]:

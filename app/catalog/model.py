@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import ViewfinderError
 from ..graph.description import Description
-from ..importers import Request
+from ..importers import MASK_RCNNS, Request
 from ..progress import Progress, silent
 from ..settings import Settings
 from .download import Published
@@ -40,7 +40,11 @@ class Model:
         return all(map(find, self.all_files))
 
     def to_request(self, batch: int = 1) -> Request:
-        return self.request._replace(size=self.settings.size, batch=batch)
+        settings = self.settings
+        request = self.request._replace(size=settings.size, batch=batch)
+        if self.importer in MASK_RCNNS:  # whose heads have a row for each
+            return request._replace(proposals=settings.proposals or 0, objects=settings.count or 0)
+        return request
 
     def labels_for(self, description: Description) -> tuple[str, ...]:
         is_map = isinstance(self.labels, Path) and self.labels.suffix.lower() == ".pbtxt"

@@ -3,12 +3,14 @@
 import math
 from typing import NamedTuple
 
-from ..importers import LAYOUTS, Request
+from ..graph.conventions import STRIDES
+from ..importers import LAYOUTS, MASK_RCNNS, Request
 from ..settings import Settings
 from .table import Table
 
 MAX_STRIDE = 4096
 MAX_CLASSES = 100_000
+MAX_RATIOS = 16
 
 
 class Family(NamedTuple):
@@ -37,6 +39,8 @@ def default_settings(stage: str) -> Settings:
 
 def read_network(table: Table, importer: str, stage: str) -> tuple[Request, tuple[str, ...]]:
     """What to ask of the importer, and the names of a detector's keypoints."""
+    if importer in MASK_RCNNS:
+        return _read_mask_rcnn(table), ()
     request, keypoints = Request(), tuple[str, ...]()
     if stage == "detector":
         request = _read_detector(table, can_name_tensors=importer != "tflite")
@@ -66,21 +70,46 @@ def read_network(table: Table, importer: str, stage: str) -> tuple[Request, tupl
 
 
 def _read_detector(table: Table, can_name_tensors: bool) -> Request:
-    request = Request(
+    request = _read_statistics(table)._replace(
         layout=table.choice("layout", LAYOUTS) if "layout" in table.rest else "",
         normalised=table.take("normalised", bool, False),
         classes=table.take("classes", int, 0),
         order=table.choice("order", ("rgb", "bgr")) if "order" in table.rest else "",
-        mean=table.items("mean", float, ()),
-        std=table.items("std", float, ()),
         tensors=table.items("tensors", str, ()),
     )
-    if len(request.mean) not in (0, 3) or not all(map(math.isfinite, request.mean)):
-        raise table.error("mean", "must be three numbers, one for each channel.")
-    if len(request.std) not in (0, 3) or not all(0 < value < math.inf for value in request.std):
-        raise table.error("std", "must be three numbers above 0, one for each channel.")
     if not 0 <= request.classes <= MAX_CLASSES:
         raise table.error("classes", f"must be how many the model has, up to {MAX_CLASSES:,}.")
     if request.tensors and not can_name_tensors:
         raise table.error("tensors", "is for ONNX files and frozen graphs. Leave it out.")
     return request
+
+
+def _read_mask_rcnn(table: Table) -> Request:
+    request = _read_statistics(table)._replace(
+        anchor_sizes=table.items("anchor_sizes", float, ()),
+        anchor_ratios=table.items("anchor_ratios", float, ()),
+        short_side=table.take("short_side", int, 0),
+        epsilon=table.take("epsilon", float) if "epsilon" in table.rest else None,
+    )
+    table.finish("anchor_sizes, anchor_ratios, short_side, mean, std or epsilon")
+    sizes, ratios = request.anchor_sizes, request.anchor_ratios
+    if len(sizes) not in (0, len(STRIDES)) or not all(1 <= size <= MAX_STRIDE for size in sizes):
+        raise table.error("anchor_sizes", f"must be five, one a level, from 1 to {MAX_STRIDE}.")
+    if len(ratios) > MAX_RATIOS or not all(0.01 <= ratio <= 100 for ratio in ratios):
+        raise table.error("anchor_ratios", f"must be {MAX_RATIOS} at most, from 0.01 to 100.")
+    if not 0 <= request.short_side <= MAX_STRIDE:
+        raise table.error("short_side", f"must be a number of pixels, up to {MAX_STRIDE}.")
+    if not 0 <= (request.epsilon or 0) <= 1:
+        raise table.error("epsilon", "must be from 0 to 1, such as 1e-5.")
+    if min(request.mean, default=0) < 0:
+        raise table.error("mean", "must not be negative.")
+    return request
+
+
+def _read_statistics(table: Table) -> Request:
+    mean, std = table.items("mean", float, ()), table.items("std", float, ())
+    if len(mean) not in (0, 3) or not all(map(math.isfinite, mean)):
+        raise table.error("mean", "must be three numbers, one for each channel.")
+    if len(std) not in (0, 3) or not all(0 < value < math.inf for value in std):
+        raise table.error("std", "must be three numbers above 0, one for each channel.")
+    return Request(mean=mean, std=std)

@@ -17,6 +17,7 @@ from .table import Table
 DEFAULT_MODEL = "people"
 PRESETS = Path(str(files("viewfinder.pipelines")))
 
+_ALSO_KNOWN_AS = {".pt": ".pth", ".hdf5": ".h5"}
 _ENGINE = (
     "a TensorRT engine, which fits one GPU and one TensorRT version and does not say how to "
     "prepare its input. Bring the files that it was built from"
@@ -26,7 +27,6 @@ _UNUSABLE = {
     ".plan": _ENGINE,
     ".trt": _ENGINE,
     ".uff": "a UFF file, which TensorRT no longer reads. Bring the model that it was made from",
-    ".pt": "a PyTorch checkpoint, which is a program. Export it, as with `yolo export format=onnx`",
     ".caffemodel": "a Caffe model, which TensorRT no longer reads. Bring another release of it",
 }
 
@@ -118,9 +118,10 @@ def _read_preset(preset: Table) -> list[Model]:
 def _from_makers_file(path: Path) -> Model:
     suffix = path.suffix.lower()
     for importer, (_, suffixes) in FORMATS.items():
-        if suffix in suffixes.values():
+        if _ALSO_KNOWN_AS.get(suffix, suffix) in suffixes.values():
             require_file(path)
             found = {role: _beside(path, ending) for role, ending in suffixes.items()}
+            found |= {"weights": path} if suffix in _ALSO_KNOWN_AS else {}
             labels = [_beside(path, ".names")]
             if importer == "tensorflow":
                 labels.append(_beside(path.with_name("label_map"), ".pbtxt"))

@@ -22,6 +22,11 @@ _KINDS = {
 T = TypeVar("T")
 
 
+def _as_kind(value: Any, kind: type) -> Any:
+    """A whole number will do for a number."""
+    return float(value) if kind is float and type(value) is int and abs(value) < 1e30 else value
+
+
 class Table:
     """Keys are taken out one by one, whatever their letter case. What is left is a mistake."""
 
@@ -50,7 +55,7 @@ class Table:
         return ViewfinderError(f"{self.path}: {subject} {problem}")
 
     def take(self, key: str, kind: type[T], default: T | None = None) -> T:
-        value = self.rest.pop(key, default)
+        value = _as_kind(self.rest.pop(key, default), kind)
         if value is None:
             raise self.error(key, f"is missing. Add it, as {_KINDS[kind]}.")
         if type(value) is not kind:
@@ -59,9 +64,7 @@ class Table:
 
     def items(self, key: str, kind: type[T], default: tuple[T, ...] | None = None) -> tuple[T, ...]:
         values = self.take(key, list, None if default is None else list(default))
-        values = [
-            float(v) if kind is float and type(v) is int and abs(v) < 1e30 else v for v in values
-        ]
+        values = [_as_kind(value, kind) for value in values]
         if any(type(value) is not kind for value in values):
             raise self.error(key, f"must be a list, each entry {_KINDS[kind]}.")
         return tuple(values)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-_MODEL = "a name from `viewfinder models`, a .toml card or preset, or a .onnx, .pb, .tflite or .cfg"
+_MODEL = "a name from `viewfinder models`, a .toml card or preset, or the file of a model"
 _FILE = "a video, a picture, a folder of pictures, or demo"
 
 
@@ -57,8 +57,8 @@ def _add_model_options(command: argparse.ArgumentParser, several: bool = False) 
     text = "class names, one a line, or a label_map.pbtxt; coco.txt is built in"
     add("--labels", metavar="FILE", type=_path, help=text)
     add("--score", metavar="S", help="keep objects that score above this")
-    text = "a setting: score, overlap, count, classes, size, letterbox, nms, smooth or mirrored"
-    text += "; MODEL.KEY for one of several models"
+    text = "a setting: score, overlap, count, classes, size, proposals, letterbox, nms, smooth"
+    text += " or mirrored; MODEL.KEY for one of several models"
     add("--set", metavar="KEY=VALUE", type=_setting, action="append", default=[], help=text)
 
 

@@ -98,6 +98,7 @@ def _of_file(model: Model, survey: Survey) -> dict[str, str]:
         "Model": f"{model.name} ({model.importer})",
         "Inputs": ", ".join(survey.inputs),
         "Outputs": ", ".join(survey.outputs),
+        **survey.facts,
     }
 
 

@@ -16,9 +16,10 @@ from .outputs import Outputs
 
 
 def models(options: Namespace) -> None:
-    print(f"{'NAME':<14}{'FILES':<13}SUMMARY")
+    width = max(map(len, catalogue())) + 2
+    print(f"{'NAME':<{width}}{'FILES':<13}SUMMARY")
     for name, path in catalogue().items():
-        print(f"{name:<14}{_state(name):<13}{summary(path)}")
+        print(f"{name:<{width}}{_state(name):<13}{summary(path)}")
 
 
 def _state(name: str) -> str:
@@ -54,27 +55,30 @@ def convert(options: Namespace) -> None:
         raise ViewfinderError(f"{options.models[0]} has several models. Convert one at a time.")
     outputs, path = Outputs([model]), options.output
     outputs.claim("--output", path, (".onnx",))
-    jobs = [(model, path)]
-    if model.detector:
-        jobs.append((model.detector, path.with_stem(f"{path.stem}-detector")))
-        outputs.claim("--output", jobs[-1][1])
     with progress_bar() as progress:
-        contents = [_as_onnx(part, options.precision, progress) for part, _ in jobs]
-    for (_, path), content in zip(jobs, contents, strict=True):
-        with replacing(path) as scratch:
+        graphs = _as_onnx(model, options.precision, progress)
+        if model.detector:
+            graphs["detector"] = _as_onnx(model.detector, options.precision, progress)[""]
+    paths = {part: path.with_stem(f"{path.stem}-{part}") for part in graphs if part}
+    for further in paths.values():
+        outputs.claim("--output", further)
+    for part, content in graphs.items():
+        with replacing(paths.get(part, path)) as scratch:
             scratch.write_bytes(content)
     outputs.say_which_were_written()
 
 
-def _as_onnx(model: Model, precision: str | None, progress: Progress) -> bytes:
+def _as_onnx(model: Model, precision: str | None, progress: Progress) -> dict[str, bytes]:
+    """Its heads by name, and its main graph as ""."""
     from ..graph.precision import to_half
 
     files = model.fetch(progress)
     progress(f"Converting {model.name}", None)
     imported = importer(model.importer).convert(files.__getitem__, model.to_request())
-    graph, description = imported.model, imported.description
-    labels = model.labels_for(description)
-    graph.metadata_props.add(key="labels", value="\n".join(labels))
+    labels = model.labels_for(imported.description)
+    imported.model.metadata_props.add(key="labels", value="\n".join(labels))
+    graphs = {"": imported.model, **imported.heads}
     if precision == "fp16":
-        to_half(graph)
-    return bytes(graph.SerializeToString())
+        for graph in graphs.values():
+            to_half(graph)
+    return {name: bytes(graph.SerializeToString()) for name, graph in graphs.items()}

@@ -23,7 +23,10 @@ FORMATS = {
     "tflite": Format(1, {"weights": ".tflite"}),
     "tensorflow": Format(1, {"weights": ".pb"}),
     "onnx": Format(1, {"weights": ".onnx"}),
+    "torchvision": Format(1, {"weights": ".pth"}),
+    "matterport": Format(1, {"weights": ".h5"}),
 }
+MASK_RCNNS = "torchvision", "matterport"
 LAYOUTS = "yolov5", "yolov8", "end2end", "boxes", "openpose"
 
 
@@ -44,6 +47,13 @@ class Request(NamedTuple):
     anchors: int = 2  # for each cell of each such layer
     outputs: tuple[str, ...] = ()  # what each output of a landmark network is
     points: int = 0  # how many landmarks it gives
+    # Of a Mask R-CNN, where nothing stands for its maker's default:
+    proposals: int = 0
+    objects: int = 0
+    anchor_sizes: tuple[float, ...] = ()
+    anchor_ratios: tuple[float, ...] = ()
+    short_side: int = 0
+    epsilon: float | None = None
 
 
 def importer(name: str) -> "Importer":

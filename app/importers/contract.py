@@ -31,6 +31,7 @@ class Survey(NamedTuple):
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
     pixels: str = ""  # what it is given
+    facts: Mapping[str, str] = {}  # more that is worth showing, by title
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Imported:
     description: Description
     survey: Survey
     guess: Mapping[str, object] = field(default_factory=dict)  # at a card's [network]
+    heads: Mapping[str, onnx.ModelProto] = field(default_factory=dict)  # further graphs, by name
 
 
 class Importer(Protocol):

@@ -63,7 +63,7 @@ def _checked_labels(model: Model, description: Description) -> tuple[str, ...]:
         if model.cards:
             remedy = "Give its card's [network] a layout: `viewfinder inspect` may suggest one."
         raise ViewfinderError(f"{model.name} does not say what its outputs mean. {remedy}")
-    if (description.kind in ("boxes", "openpose")) != (model.stage == "detector"):
+    if (description.kind in ("boxes", "openpose", "mask-rcnn")) != (model.stage == "detector"):
         raise ViewfinderError(f"{model.name} is an SSD. Leave stage and [network] out of its card.")
     if model.keypoints and len(set(model.keypoints)) != description.points:
         raise ViewfinderError(f"{model.name} has {description.points} keypoints. Name each once.")

@@ -83,11 +83,12 @@ class Entry:
             shutil.rmtree(folder, ignore_errors=True)
 
     def commit(self, scratch: Path, description: Description) -> None:
+        files = {str(p.relative_to(scratch)): p for p in scratch.rglob("*") if p.is_file()}
         manifest = {
             "format": FORMAT,
             "target": self._target,
             "description": description.to_text(),
-            "files": {p.name: (p.stat().st_size, _checksum(p)) for p in scratch.iterdir()},
+            "files": {name: (p.stat().st_size, _checksum(p)) for name, p in files.items()},
         }
         (scratch / _MANIFEST).write_text(json.dumps(manifest, indent=2))
         shutil.rmtree(self.folder, ignore_errors=True)

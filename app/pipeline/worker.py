@@ -37,14 +37,19 @@ def _build(job: dict[str, Any], tell: Callable[..., None]) -> None:
     request, folder = Request(*fields), Path(job["folder"])
     imported = importer(job["importer"]).convert(lambda role: Path(job["files"][role]), request)
     tell(description=imported.description.to_text())
-    if job["backend"] == "tensorrt":
-        from ..runtime.gpu.build import build as build_engine
+    graphs = {folder: imported.model, **{folder / name: g for name, g in imported.heads.items()}}
+    for done, (place, graph) in enumerate(graphs.items()):
+        place.mkdir(exist_ok=True)
+        if job["backend"] == "tensorrt":
+            from ..runtime.gpu.build import build as build_engine
 
-        def progress(activity: str, fraction: float | None) -> None:
-            tell(fraction=fraction)
+            def progress(activity: str, fraction: float | None, done: int = done) -> None:
+                tell(fraction=(done + (fraction or 0)) / len(graphs))
 
-        build_engine(imported.model, job["precision"], folder, Path(job["timings"]), progress)
-    else:
-        from ..runtime.cpu.network import build
+            build_engine(graph, job["precision"], place, Path(job["timings"]), progress)
+        else:
+            from ..runtime.cpu.network import build, free_rows
 
-        build(imported.model.SerializeToString(), folder)
+            if place != folder:
+                free_rows(graph)
+            build(graph.SerializeToString(), place)

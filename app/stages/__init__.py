@@ -7,6 +7,7 @@ from .blaze import Blaze
 from .contract import Blueprint, Stage
 from .detector import Detector
 from .hands import Hands
+from .mask_rcnn import MaskRcnn
 from .openpose import OpenPose
 from .pose import Pose
 
@@ -15,10 +16,12 @@ _STAGES: dict[str, Callable[[Lane, Blueprint], Stage]] = {
     "blaze": Blaze,
     "hands": Hands,
     "pose": Pose,
+    "openpose": OpenPose,
+    "mask-rcnn": MaskRcnn,
 }
 
 
 def make_stage(lane: Lane, blueprint: Blueprint) -> Stage:
-    # An OpenPose graph is known by its content, so it may come without a card to name its stage.
-    is_openpose = blueprint.description.kind == "openpose"
-    return (OpenPose if is_openpose else _STAGES[blueprint.model.stage])(lane, blueprint)
+    # Some are known by their content, so they may come without a card to name their stage.
+    kind = blueprint.description.kind
+    return _STAGES[kind if kind in _STAGES else blueprint.model.stage](lane, blueprint)

@@ -48,6 +48,21 @@ def test_a_model_of_two_networks_is_inspected_and_converted_whole(cli, real_mode
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a-detector.onnx", "a.onnx"]
 
 
+def test_mask_rcnn_is_converted_to_three_plain_graphs(cli, checkpoint, tmp_path):
+    weights, settings = (
+        checkpoint("torchvision-old.pth"),
+        ("--set", "count=7", "--precision", "fp16"),
+    )
+    assert cli("convert", weights, "-o", tmp_path / "a.onnx", *settings)[0] == 0
+    outputs = {}
+    for path in tmp_path.iterdir():
+        onnx.checker.check_model(path, full_check=True)
+        [*_, last] = onnx.load(path).graph.output
+        outputs[path.stem] = [side.dim_value for side in last.type.tensor_type.shape.dim]
+        path.unlink()
+    assert outputs == {"a": [268_569, 1], "a-boxes": [1000, 4, 4], "a-masks": [7, 4, 28, 28]}
+
+
 def test_build_makes_the_next_run_quick(cli, model, video, empty_cache):
     status, output, messages = cli("build", model)
     assert status == 0 and "Reading markers" in messages

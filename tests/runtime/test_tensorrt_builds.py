@@ -34,8 +34,9 @@ from viewfinder.runtime.gpu import build
 name, precision, folder = sys.argv[1], sys.argv[2], Path(sys.argv[3])
 for part in Choice((name,)).models()[0].parts:
     request = part.to_request(batch=2 if part.detector else 1)
-    model = importer(part.importer).convert(part.file, request).model
-    build.build(model, precision, folder, folder / "timings", lambda *report: print(report))
+    imported = importer(part.importer).convert(part.file, request)
+    for model in *imported.heads.values(), imported.model:
+        build.build(model, precision, folder, folder / "timings", lambda *report: print(report))
 """
 
 
@@ -108,3 +109,8 @@ def test_every_cfg_builds(build_with_rtx, extra_data, path: Path, tmp_path):
     cfg.with_suffix(".weights").write_bytes(darknet.HEADER + values.tobytes())
     assert build_with_rtx(cfg, "fp16") > count
     cfg.with_suffix(".weights").unlink()
+
+
+@pytest.mark.parametrize("name", ["torchvision.pth", "matterport.h5"])
+def test_mask_rcnn_builds(build_with_rtx, checkpoint, name):
+    assert build_with_rtx(checkpoint(name), "fp16") > 50_000_000

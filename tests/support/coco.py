@@ -5,7 +5,7 @@ import io
 from pathlib import Path
 
 
-def average_precision(annotations, finds, kind):
+def average_precision(annotations, finds, kind, pictures=None):
     """Over the categories that the finds name, if that is people alone, and else over all."""
     from pycocotools.coco import COCO
     from pycocotools.cocoeval import COCOeval
@@ -15,6 +15,7 @@ def average_precision(annotations, finds, kind):
         evaluation = COCOeval(truth, truth.loadRes(finds), kind)
         if {find["category_id"] for find in finds} == {1}:
             evaluation.params.catIds = [1]
+        evaluation.params.imgIds = pictures or evaluation.params.imgIds
         evaluation.evaluate()
         evaluation.accumulate()
         evaluation.summarize()

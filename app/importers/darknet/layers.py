@@ -123,13 +123,7 @@ def shortcut(net: Network, section: Section) -> Feature:
 def upsample(net: Network, section: Section) -> Feature:
     source, graph = net.previous(section), net.graph
     factor, gain = section.integer("stride", 2), section.number("scale", 1)
-    tensor = graph.node(
-        "Resize",
-        *(source.tensor, "", graph.constant([1, 1, factor, factor])),
-        mode="nearest",
-        nearest_mode="floor",
-        coordinate_transformation_mode="asymmetric",
-    )
+    tensor = graph.repeat_pixels(source.tensor, factor)
     if gain != 1:
         tensor = graph.times(tensor, gain)
     return Feature(tensor, source.channels, source.height * factor, source.width * factor)

@@ -1,0 +1,37 @@
+"""What the importers of Mask R-CNN share. A checkpoint holds weights alone, and no graph."""
+
+from collections.abc import Sequence
+
+from ...errors import ViewfinderError
+from ...geometry import Size
+from ...graph.conventions import STRIDES
+from .. import Request
+from ..contract import MAX_SIDE
+
+PROPOSALS, DETECTIONS = 1000, 100
+CANDIDATES = 8192  # of the proposals' classes, that reach suppression
+ANCHOR_SIZES = 32, 64, 128, 256, 512
+ANCHOR_RATIOS = 0.5, 1, 2
+MAX_DETECTIONS = 500
+_LEAST_SIDE = 2 * STRIDES[-1]
+
+
+def input_size(limit: Size, multiple: int) -> Size:
+    if not all(_LEAST_SIDE <= side <= MAX_SIDE for side in limit):
+        raise ViewfinderError(
+            f"size is {limit[0]}x{limit[1]}, but Mask R-CNN takes sides from {_LEAST_SIDE} to "
+            f"{MAX_SIDE:,}. Choose another."
+        )
+    return -(-limit[0] // multiple) * multiple, -(-limit[1] // multiple) * multiple
+
+
+def counts(request: Request) -> tuple[int, int]:
+    """Of proposals and of detections."""
+    if request.objects > MAX_DETECTIONS:
+        raise ViewfinderError(f"count is {request.objects:,}. Choose {MAX_DETECTIONS} or fewer.")
+    return request.proposals or PROPOSALS, request.objects or DETECTIONS
+
+
+def anchor_shapes(request: Request) -> tuple[Sequence[float], Sequence[float]]:
+    """A size for each level, and the ratios that all levels share."""
+    return request.anchor_sizes or ANCHOR_SIZES, request.anchor_ratios or ANCHOR_RATIOS

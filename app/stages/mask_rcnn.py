@@ -1,0 +1,110 @@
+"""Mask R-CNN: three plain networks, joined by our own operations into a single segment."""
+
+import numpy as np
+
+from ..frame import Bytes, Floats
+from ..geometry import Affine, Rect, Size
+from ..mask import Mask
+from ..objects import Objects
+from ..runtime.contract import Criteria, Image, Lane, Seconds, Step, Window
+from .contract import Blueprint, Memory
+
+_PROPOSING = Criteria(score=-1, overlap=0.7)
+
+
+class _Steps(tuple[Step, ...]):
+    """Several that are timed as one."""
+
+    def run(self) -> None:
+        for step in self:
+            step.run()
+
+
+class MaskRcnn:
+    suppresses = True
+
+    def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
+        self.name, self.labels = blueprint.model.name, blueprint.labels
+        self.criteria, self.invalid = blueprint.criteria, 0
+        self._size, self._letterbox = blueprint.description.size, blueprint.letterbox
+        assert blueprint.description.conventions
+        self._rules = rules = blueprint.description.conventions
+        self._last_pixel = int(rules.whole_pixels)  # what a box's far edges fall short by
+
+        backbone = lane.network(blueprint.network)
+        pyramid = backbone.tensors["pyramid"]
+        normalisation = blueprint.normalisation._replace(padding=rules.fitting.padding)
+        self._warp = lane.warp(backbone.tensors["image"], normalisation)
+        anchors = lane.regions(np.concatenate([level.boxes() for level in rules.anchors]))
+        rated = backbone.tensors["scores"], backbone.tensors["deltas"]
+        self._propose = lane.sift(anchors, *rated, rules.proposals)
+
+        proposals = self._propose.regions
+        box_head = lane.head(blueprint.network / "boxes", proposals)
+        box_crops = lane.align(pyramid, proposals, box_head.tensors["crops"], rules.pooling)
+        rated = box_head.tensors["scores"], box_head.tensors["deltas"]
+        self._detect = lane.sift(proposals, *rated, rules.detections)
+
+        found = self._detect.regions
+        mask_head = lane.head(blueprint.network / "masks", found)
+        mask_crops = lane.align(pyramid, found, mask_head.tensors["crops"], rules.pooling)
+        self._pick = lane.pick(mask_head.tensors["masks"], found)
+
+        self._segment = lane.segment(
+            {
+                "preprocess": self._warp,
+                "backbone": backbone,
+                "proposals": self._propose,
+                "boxes": _Steps((box_crops, box_head, self._detect)),
+                "masks": _Steps((mask_crops, mask_head, self._pick)),
+            }
+        )
+
+    def submit(self, image: Image, memory: Memory) -> None:
+        fitting, self._frame = self._rules.fitting, image.frame.size
+        fitted = fitting.place(self._frame, self._size)
+        self._place = place = fitted if self._letterbox else Rect(0, 0, *fitting.limit)
+        self._warp.aim(image, place.onto(self._frame))
+        reach = place if self._rules.proposals_in_frame else Rect(0, 0, *self._size)
+        self._propose.aim(_PROPOSING, self._window(reach))
+        self._detect.aim(self.criteria, self._window(place))
+        self._segment.launch()
+
+    def collect(self) -> tuple[Objects, Seconds]:
+        seconds, selected = self._segment.wait(), self._detect.read()
+        grids, invalid_masks = self._pick.read(len(selected.scores))
+        self.invalid = self._propose.read().invalid + selected.invalid + invalid_masks
+        boxes = self._in_frame(selected.boxes)
+        found = Objects(
+            model=self.name,
+            labels=self.labels,
+            boxes=boxes,
+            scores=selected.scores,
+            classes=selected.classes,
+            masks=_pasted(grids, boxes, self._frame, self._rules.whole_pixels),
+        )
+        return found, seconds
+
+    def _window(self, rect: Rect) -> Window:
+        left, top, width, height = rect
+        return left, top, left + width - self._last_pixel, top + height - self._last_pixel
+
+    def _in_frame(self, boxes: Floats) -> Floats:
+        (left, top, *sides), last = self._place, self._last_pixel
+        scale = np.subtract(self._frame, last) / np.maximum(np.subtract(sides, last), 1)
+        scaled = (boxes - (left, top) * 2) * np.tile(scale, 2) + (0, 0, last, last)
+        return np.asarray(np.rint(scaled) if last else scaled, np.float32)
+
+
+def _pasted(grids: Bytes, boxes: Floats, frame: Size, whole_pixels: bool) -> tuple[Mask, ...]:
+    """Each grid covers its box, and fades into a border of zeros."""
+    side, bordered = grids.shape[1], np.pad(grids, ((0, 0), (1, 1), (1, 1)))
+    cells = (boxes[:, 2:] - boxes[:, :2]) / side
+    starts, ends = boxes[:, :2] - cells, boxes[:, 2:] + cells
+    if not whole_pixels:  # they become so here, as in torchvision
+        starts, ends = np.trunc(starts), np.trunc(ends) + 1
+    places = np.hstack([(ends - starts) / (side + 2), starts]).tolist()
+    return tuple(
+        Mask(grid, Affine.scaling(*place), frame)
+        for grid, place in zip(bordered, places, strict=True)
+    )
