@@ -9,7 +9,7 @@ ifeq ($(DISPLAY)$(WAYLAND_DISPLAY),)
 NO_DISPLAY := --headless --frames 600 --record output/annotated-$(shell date +%Y%m%d-%H%M%S).mp4
 endif
 
-.PHONY: run test lint bench lock
+.PHONY: run test test-all lint bench lock
 
 run:
 	@$(SETUP) run
@@ -18,6 +18,11 @@ run:
 test:
 	@$(SETUP) test
 	$(BIN)/python -m pytest $(ARGS)
+
+# Adds a kernel's camera under QEMU, GStreamer and an RTSP server. It needs Debian or Ubuntu.
+test-all: test
+	@$(SETUP) test-all
+	$(BIN)/python -m pytest tests/system $(ARGS)
 
 lint:
 	@$(SETUP) lint

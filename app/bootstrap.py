@@ -35,6 +35,13 @@ TO_TEST = {
     "git": ("git", "git", "git"),
 }
 
+# For tests/system, which takes its kernel from apt.
+TO_TEST_ALL = (
+    *("busybox-static", "cpio", "kmod", "qemu-system-x86", "v4l-utils"),
+    *("gstreamer1.0-plugins-good", "gstreamer1.0-plugins-ugly", "gstreamer1.0-tools"),
+    *("gir1.2-gst-rtsp-server-1.0", "python3-gi"),
+)
+
 
 def say(message: str) -> None:
     print(f"setup: {message}", file=sys.stderr, flush=True)
@@ -67,6 +74,17 @@ def install_system_packages(needs: dict[str, tuple[str, str, str]]) -> None:
         return
     column = list(MANAGERS).index(manager)
     packages = sorted({package for row in missing.values() for package in row[column].split()})
+    install(manager, packages)
+
+
+def install_for_system_tests() -> None:
+    if not shutil.which("apt-get"):
+        say("the system tests will skip: they need Debian or Ubuntu")
+    elif subprocess.run(["dpkg", "-s", *TO_TEST_ALL], capture_output=True).returncode:
+        install("apt-get", ["--no-install-recommends", *TO_TEST_ALL])
+
+
+def install(manager: str, packages: list[str]) -> None:
     command = [manager, *MANAGERS[manager], *packages]
     sudo = [] if os.geteuid() == 0 else ["sudo", "-n"]
     if not sudo or (shutil.which("sudo") and succeeds(*sudo, "true")):
@@ -108,6 +126,9 @@ def main(folder: str, purpose: str) -> int:
     if sys.version_info < (3, 10):  # noqa: UP036
         say("Python 3.10 or later is needed. Name one, as in: make run PYTHON=python3.12")
         return 2
+    if purpose == "test-all":  # which follows "test"
+        install_for_system_tests()
+        return 0
     testing = purpose == "test"
     install_system_packages(TO_DRAW | TO_TEST if testing else TO_DRAW)
 

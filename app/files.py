@@ -27,6 +27,10 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("viewfinder")
 
 
+def config_folder() -> Path:
+    return platformdirs.user_config_path("viewfinder")
+
+
 def cache_subfolder(folder: Path) -> Path:
     """Make a folder in the cache, ready to be written to."""
     with suppress(OSError):

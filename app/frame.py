@@ -68,7 +68,8 @@ class Colour(NamedTuple):
 def rgb_matrix(colour: Colour) -> Floats:
     """The 3 x 4 matrix from a frame's three samples and a 1 to R, G and B, all in 0..255."""
     if colour.matrix == "rgb":
-        return np.eye(3, 4, dtype=np.float32)
+        black, gain = (0, 1) if colour.full_range else (16, 255 / 219)
+        return np.column_stack([np.eye(3) * gain, [-black * gain] * 3]).astype(np.float32)
     red, blue = _RED_AND_BLUE_WEIGHTS[colour.matrix]
     luma = np.array([red, 1 - red - blue, blue])
     to_yuv = [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
@@ -108,7 +109,7 @@ class Frame:
     source: str = ""
     number: int = 0
     time: float = 0.0  # seconds from the start of the source
-    arrival: float | None = None  # time.perf_counter() when a live frame came
+    arrival: float | None = None  # time.perf_counter() when a live frame was taken, or came
     read_seconds: float = 0.0  # what reading and decoding it took
     shot: int = 0  # changes when a frame does not follow the last: a seek, the next picture
     pixel_aspect: float = 1.0  # width over height of a stored pixel
@@ -141,6 +142,10 @@ class Frame:
         """`size` in square pixels."""
         width = min(max(round(self.stored_size[0] * self.pixel_aspect), 1), MAX_SIDE)
         return (self.stored_size[1], width) if self.rotation % 180 else (width, self.stored_size[1])
+
+    @property
+    def is_live(self) -> bool:
+        return self.arrival is not None
 
     @property
     def channels(self) -> tuple[Channel, ...]:

@@ -1,7 +1,7 @@
 """What every model finds."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ class Object:
     keypoints: Mapping[str, tuple[float, float, float]] = field(default_factory=dict, hash=False)
     mask: Mask | None = None
     extras: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    track: int | None = None
 
     def to_json(self) -> dict[str, Any]:
         row = {
@@ -32,6 +33,8 @@ class Object:
             "score": round(self.score, 4),
             "box": [round(edge, 2) for edge in self.box],
         }
+        if self.track is not None:
+            row["track"] = self.track
         if self.keypoints:
             points = self.keypoints.values()
             row["keypoints"] = [[round(x, 2), round(y, 2), round(s, 4)] for x, y, s in points]
@@ -49,7 +52,8 @@ class Objects:
     Places are in pixels of the upright frame. `boxes` are left, top, right and bottom, and
     `keypoints` are x, y and a score. `classes` index `labels`, the model's whole list, and `bones`
     are pairs of indices into `keypoint_names`. A keypoint counts as seen if its score is above
-    `visible_above`. With no arrays given, it is the empty value.
+    `visible_above`. `tracks` are ids, or 0 for none yet, and `trails` the recent centres of each,
+    the newest last. With no arrays given, it is the empty value.
     """
 
     model: str
@@ -63,6 +67,8 @@ class Objects:
     keypoints: Floats | None = None
     masks: tuple[Mask, ...] | None = None
     extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    tracks: NDArray[np.int32] | None = None
+    trails: Floats | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         count = len(self.scores)
@@ -72,10 +78,19 @@ class Objects:
         wanted = count, len(self.keypoint_names), 3
         if self.keypoints is not None and self.keypoints.shape != wanted:
             raise ValueError(f"keypoints must be {wanted}, not {self.keypoints.shape}")
-        if any(
-            rows is not None and len(rows) != count for rows in (self.masks, *self.extras.values())
-        ):
-            raise ValueError(f"masks and extras must each have {count} rows")
+        further = self.masks, self.tracks, self.trails, *self.extras.values()
+        if any(rows is not None and len(rows) != count for rows in further):
+            raise ValueError(f"masks, tracks, trails and extras must each have {count} rows")
+
+    def only(self, rows: NDArray[np.intp]) -> "Objects":
+        """Those of these rising indices."""
+        if len(rows) == len(self):
+            return self
+        names = "boxes", "scores", "classes", "keypoints", "tracks", "trails"
+        arrays = {name: array[rows] for name in names if (array := getattr(self, name)) is not None}
+        masks = self.masks and tuple(self.masks[row] for row in rows)
+        extras = {name: values[rows] for name, values in self.extras.items()}
+        return replace(self, masks=masks, extras=extras, **arrays)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -93,4 +108,5 @@ class Objects:
                 keypoints=dict(zip(self.keypoint_names, map(tuple, points), strict=False)),
                 mask=self.masks[row] if self.masks else None,
                 extras={name: values[row].tolist() for name, values in self.extras.items()},
+                track=None if self.tracks is None else int(self.tracks[row]) or None,
             )

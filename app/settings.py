@@ -25,6 +25,7 @@ class Settings:
     nms: str | None = None
     smooth: bool = True
     mirrored: bool = False
+    track: bool = False
 
     def updated(self, changes: Mapping[str, object], origin: str = "") -> "Settings":
         """With `changes`, typed or as text. `origin` names their file in messages."""
@@ -94,5 +95,6 @@ _PARSERS: dict[str, tuple[Callable[[object], Any], str]] = {
     "letterbox": _SWITCH,
     "smooth": _SWITCH,
     "mirrored": _SWITCH,
+    "track": _SWITCH,
     "nms": (_one_of({"iou": "iou", "diou": "diou"}), "iou or diou"),
 }

@@ -17,7 +17,8 @@ from tests.support import darknet, data, opencv
 from tests.support.matching import matched, rows
 from viewfinder.catalog.resolve import Choice
 from viewfinder.frame import Bytes
-from viewfinder.pipeline.ensemble import Ensemble, History
+from viewfinder.pipeline.ensemble import Ensemble
+from viewfinder.pipeline.history import History
 from viewfinder.runtime import open_backend
 from viewfinder.runtime.gpu.device import check
 

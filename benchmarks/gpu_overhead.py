@@ -13,7 +13,8 @@ from pathlib import Path
 from tests.support import data
 from viewfinder.catalog.resolve import Choice
 from viewfinder.frame import Frame
-from viewfinder.pipeline.ensemble import Ensemble, History
+from viewfinder.pipeline.ensemble import Ensemble
+from viewfinder.pipeline.history import History
 from viewfinder.runtime import open_backend
 
 from .bare import BareEngine

@@ -14,7 +14,8 @@ import numpy as np
 
 from tests.support import seeded
 from viewfinder.catalog.resolve import Choice
-from viewfinder.pipeline.ensemble import Ensemble, History
+from viewfinder.pipeline.ensemble import Ensemble
+from viewfinder.pipeline.history import History
 from viewfinder.runtime import open_backend
 
 from .common import as_frame, nv12_pictures, race

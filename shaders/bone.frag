@@ -2,6 +2,7 @@
 // An anti-aliased capsule, edged in shade to show on any ground.
 precision highp float;
 
+uniform float edging;  // how dark the shade is
 in vec2 from_centre;
 flat in vec2 capsule;
 flat in vec3 ink;
@@ -10,6 +11,6 @@ out vec4 colour;
 void main() {
     float beyond = length(vec2(max(abs(from_centre.x) - capsule.x, 0.0), from_centre.y)) - capsule.y;
     float cover = clamp(0.5 - beyond, 0.0, 1.0);
-    float shade = clamp(1.5 - beyond, 0.0, 1.0) * 0.45;
+    float shade = clamp(1.5 - beyond, 0.0, 1.0) * edging;
     colour = vec4(ink * cover, max(cover, shade));  // premultiplied
 }

@@ -34,6 +34,15 @@ def session_cache(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """The user's own settings, videos and pictures are neither read nor written."""
+    folder = tmp_path_factory.mktemp("home")
+    for name in "CONFIG_HOME", "VIDEOS_DIR", "PICTURES_DIR":
+        monkeypatch.setenv(f"XDG_{name}", str(folder))
+    return folder
+
+
 @pytest.fixture
 def empty_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("VIEWFINDER_CACHE", str(folder := _new_cache(tmp_path_factory)))

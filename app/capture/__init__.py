@@ -1,30 +1,78 @@
 """Sources that yield frames."""
 
 import re
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from ..errors import ViewfinderError
+from ..passwords import scrubbed
 from .camera import Camera
+from .decoding import open_file
+from .gstreamer import GStreamer, csi_pipeline
+from .network import SCHEMES, open_url
 from .pictures import PICTURE_SUFFIXES, Pictures
-from .source import Source
+from .source import ANY_MODE, Source, Wishes
+from .v4l2.modes import is_bayer_only
+from .v4l2.node import Node
 from .video import Video
 
-_KINDS = "a camera number, a video, a picture or a folder of pictures"
-_MODEL_SUFFIXES = ".cfg", ".weights", ".toml", ".tflite", ".onnx", ".pb", ".pth", ".pt", ".h5"
+_KINDS = "a camera number, a video, a picture, a folder, a URL, gst:PIPELINE, csi:N or demo"
+MODEL_SUFFIXES = ".cfg .weights .toml .tflite .onnx .pb .pth .pt .h5 .hdf5".split()  # noqa: SIM905
 
 
-def open_source(name: str) -> Source:
-    if re.match(r"(?i)[a-z][a-z0-9+.-]*://|gst:|csi:", name):  # not echoed: it may hold a password
-        raise ViewfinderError(f"Network and GStreamer sources are not supported. Use {_KINDS}.")
-    if re.fullmatch(r"[0-9]+", name):
-        return Camera(Path(f"/dev/video{int(name)}"))
+def open_source(name: str, wishes: Wishes = ANY_MODE) -> Source:
+    if sensor := re.fullmatch(r"(?i)csi:([0-9]{1,4})", name):
+        return _csi(int(sensor[1]), wishes)
+    if camera := camera_path(name):
+        return _camera(camera, wishes)
+    if wishes != ANY_MODE:
+        raise ViewfinderError(
+            "--size, --fps and --pixel-format choose a camera's mode, and this source is none. "
+            "For a model's input, use --set size=WxH."
+        )
+    if name.lower().startswith("gst:"):
+        return GStreamer(name[4:])
+    if scheme := re.match(r"\s*([A-Za-z][A-Za-z0-9+.-]*)://", name):
+        if scheme[1].lower() not in SCHEMES:
+            raise ViewfinderError(f"{scheme[1]}:// is not supported. Use rtsp://, http:// or gst:.")
+        return open_url(name.strip())
+    return _on_disk(name)
+
+
+def camera_path(name: str) -> Path | None:
+    if re.fullmatch(r"[0-9]{1,9}", name):
+        return Path(f"/dev/video{int(name)}")
+    with suppress(OSError):  # an address may be too long for a file's name
+        return Path(name) if name.startswith("/dev/v") or Path(name).is_char_device() else None
+    return None
+
+
+def _camera(path: Path, wishes: Wishes) -> Source:
+    needs_processor = False
+    with suppress(OSError), Node(path) as node:  # the camera will say what is wrong
+        needs_processor = is_bayer_only(node)
+    if needs_processor:
+        return _csi(int(re.sub(r"\D", "", path.resolve().name) or 0), wishes)
+    return Camera(path, wishes)
+
+
+def _csi(sensor: int, wishes: Wishes) -> Source:
+    if wishes.pixel_format:
+        raise ViewfinderError("A CSI camera has no choice of --pixel-format. Leave it out.")
+    return GStreamer(csi_pipeline(sensor, wishes), f"csi:{sensor}")
+
+
+def _on_disk(name: str) -> Source:
     path = Path(name).expanduser()
-    if name.startswith("/dev/v") or path.is_char_device():
-        return Camera(path)
     if name and path.is_dir():
         return Pictures.in_folder(path)
     if not path.is_file():
-        raise ViewfinderError(f"There is no file named {name!r}. Use {_KINDS}, or demo.")
-    if path.suffix.lower() in _MODEL_SUFFIXES:
+        # An address that lacks its scheme may still hold a password.
+        shown = scrubbed(re.sub(r":[^/].*@", ":***@", name))
+        raise ViewfinderError(f"There is no file named {shown!r}. Use {_KINDS}.")
+    if path.suffix.lower() in MODEL_SUFFIXES:
         raise ViewfinderError(f"{name} is a model, not a source. Put -m before it.")
-    return Pictures(name, [path]) if path.suffix.lower() in PICTURE_SUFFIXES else Video(path)
+    if path.suffix.lower() in PICTURE_SUFFIXES:
+        return Pictures(name, [path])
+    return Video(str(path), partial(open_file, path), [path])

@@ -1,5 +1,10 @@
 """FFmpeg's files and frames as ours, with no pixel copied where a layout is one of ours."""
 
+import math
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,38 +18,60 @@ from ..frame import LAYOUTS, RGB_LAYOUTS, Bytes, Colour, Frame, check_size, plan
 
 # By FFmpeg's AVColorSpace and AVColorRange. Untagged video is BT.601, as FFmpeg and OpenCV take it.
 _MATRICES = {1: "bt709", 9: "bt2020", 10: "bt2020"}
-_FULL_RANGE = 2
+_LIMITED_RANGE, _FULL_RANGE = 1, 2
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as terminal art
 _PYAV = int(av.__version__.partition(".")[0])
 # Older ones fail on a tag that is not UTF-8 unless told this. Newer ones refuse the argument.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _PYAV < 19 else {}
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _PYAV < 19 else {}
 
 
 def open_file(path: Path) -> tuple[InputContainer, VideoStream]:
     """The name is never taken for a protocol, and a playlist reaches no network."""
     options = {"protocol_whitelist": "file"}
     try:
-        container = av.open(f"file:{path}", container_options=options, **_ANY_TAGS)
+        container = av.open(f"file:{path}", container_options=options, **ANY_TAGS)
     except av.FFmpegError as error:
         raise unreadable(path, str(error.strerror)) from None
-    stream = container.streams.best("video")
-    if not isinstance(stream, VideoStream) or container.format.name in _TEXT_FORMATS:
-        container.close()
-        raise unreadable(path, "it holds no picture")
-    if stream.codec_context is None:
-        container.close()
-        raise unreadable(path, "FFmpeg has no decoder for it")
-    if stream.codec_context.width:
-        check_size(str(path), stream.codec_context.width, stream.codec_context.height)
-    stream.codec_context.thread_type = "AUTO"
+    stream = video_of(container, str(path))
+    stream.codec_context.thread_type = "AUTO"  # by frames, which holds some back: not for live use
     return container, stream
 
 
-def unreadable(path: Path, cause: str) -> ViewfinderError:
+def video_of(container: InputContainer, name: str) -> VideoStream:
+    """The container is closed if it has none that will do."""
+    stream = container.streams.best("video")
+    try:
+        if not isinstance(stream, VideoStream) or container.format.name in _TEXT_FORMATS:
+            raise unreadable(name, "it holds no picture")
+        if stream.codec_context is None:
+            raise unreadable(name, "FFmpeg has no decoder for it")
+        if stream.codec_context.width:
+            check_size(name, stream.codec_context.width, stream.codec_context.height)
+    except ViewfinderError:
+        container.close()
+        raise
+    return stream
+
+
+def live_frames(container: InputContainer, stream: VideoStream, name: str) -> Iterator[Frame]:
+    """With the stream's own stamps, or NaN."""
+    for packet in container.demux(stream):
+        arrival, decoded = time.perf_counter(), []
+        with suppress(av.InvalidDataError):  # as until the first key frame
+            decoded = stream.decode(packet)
+        for picture in decoded:
+            stamp = (
+                math.nan if picture.pts is None else float(picture.pts * (stream.time_base or 0))
+            )
+            frame, spent = to_frame(picture, name), time.perf_counter() - arrival
+            yield replace(frame, time=stamp, arrival=arrival, read_seconds=spent)
+
+
+def unreadable(path: Path | str, cause: str) -> ViewfinderError:
     return ViewfinderError(f"Cannot read {path}: {cause}. Check that it opens in a media player.")
 
 
-def to_frame(decoded: av.VideoFrame, source: str, number: int, time: float, shot: int) -> Frame:
+def to_frame(decoded: av.VideoFrame, source: str = "The camera") -> Frame:
     size = decoded.width, decoded.height
     check_size(source, *size)
     rotation = round(-decoded.rotation / 90) % 4 * 90  # FFmpeg's angle is anticlockwise
@@ -55,8 +82,9 @@ def to_frame(decoded: av.VideoFrame, source: str, number: int, time: float, shot
         layout = "rgb24"
         decoded = decoded.reformat(format=layout)
     planes = tuple(map(_view, decoded.planes, plane_shapes(layout, size)))
-    colour = Colour() if layout in RGB_LAYOUTS.values() else colour
-    return Frame(planes, layout, size, colour, rotation, source, number, time, shot=shot)
+    if layout in RGB_LAYOUTS.values():
+        colour = Colour(full_range=layout != "gray" or decoded.color_range != _LIMITED_RANGE)
+    return Frame(planes, layout, size, colour, rotation, source)
 
 
 def _view(plane: Any, shape: tuple[int, int]) -> Bytes:

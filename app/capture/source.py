@@ -2,19 +2,34 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..frame import Frame
+from ..geometry import Size
+
+
+class Wishes(NamedTuple):
+    """For a camera's mode. What is left open is chosen."""
+
+    size: Size | None = None
+    rate: float | None = None
+    pixel_format: str | None = None
+
+
+ANY_MODE = Wishes()
 
 
 class Source:
     """One thread at a time may use a source."""
 
-    name: str
+    name: str  # with no password
     files: Sequence[Path] = ()  # that it reads
     live: bool = False  # frames come whether or not anybody reads them
     duration: float | None = None  # seconds within which `seek` works
     rate: float | None = None  # frames a second, as far as the source says
     count: int | None = None  # of its frames, likewise
+    mode: str = ""  # what a camera is set to, for people
+    offline: str | None = None  # why a live source is being waited for
 
     def read(self) -> Frame | None:
         """The next frame, or None at the end. A source with no frame at all raises."""
@@ -24,5 +39,20 @@ class Source:
         """Make the frame shown at that time the next. Seeking to 0 works even after `close`."""
         raise NotImplementedError
 
+    def interrupt(self) -> None:
+        """From any thread: make a waiting `read` give None soon. Only `close` may follow."""
+
     def close(self) -> None:
+        pass
+
+
+class NoSource(Source):
+    """What the window plays until it has something."""
+
+    name = ""
+
+    def read(self) -> None:
+        return None
+
+    def seek(self, seconds: float) -> None:
         pass

@@ -1,18 +1,21 @@
-"""A video file."""
+"""A video file, on disk or on a web server."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, dropwhile
 from pathlib import Path
 
 import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
 
 from ..frame import Frame
-from .decoding import open_file, to_frame, unreadable
+from .decoding import to_frame, unreadable
 from .source import Source
 
 _Timed = tuple[av.VideoFrame, float]
+_Opener = Callable[[], tuple[InputContainer, VideoStream]]
 _SLACK_SECONDS = 1.0
 _SEEK_MARGINS = 0, 2, 10  # seconds; a format with no index lands after the time that is asked for
 
@@ -20,9 +23,9 @@ _SEEK_MARGINS = 0, 2, 10  # seconds; a format with no index lands after the time
 class Video(Source):
     rate: float
 
-    def __init__(self, path: Path) -> None:
-        self.name, self._path, self.files = str(path), path, [path]
-        self._container, self._stream = open_file(path)
+    def __init__(self, name: str, open_anew: _Opener, files: Sequence[Path] = ()) -> None:
+        self.name, self._open, self.files = name, open_anew, files
+        self._container, self._stream = open_anew()
         self.rate = float(self._stream.average_rate or self._stream.guessed_rate or 25)
         if self._container.duration:
             self.duration = self._container.duration / av.time_base
@@ -35,10 +38,15 @@ class Video(Source):
     def read(self) -> Frame | None:
         for decoded, time in self._timed:
             self._number += 1
-            frame = to_frame(decoded, self.name, self._number - 1, time, self._shot)
-            return replace(frame, pixel_aspect=float(self._stream.sample_aspect_ratio or 1))
+            frame, aspect = (
+                to_frame(decoded, self.name),
+                float(self._stream.sample_aspect_ratio or 1),
+            )
+            return replace(
+                frame, number=self._number - 1, time=time, shot=self._shot, pixel_aspect=aspect
+            )
         if self._origin is None:
-            raise unreadable(self._path, "no frame of it decodes")
+            raise unreadable(self.name, "no frame of it decodes")
         return None
 
     def seek(self, seconds: float) -> None:
@@ -51,7 +59,7 @@ class Video(Source):
                 first = None
         if first is None:
             self.close()  # opening anew rewinds even a raw stream
-            self._container, self._stream = open_file(self._path)
+            self._container, self._stream = self._open()
             self._timed = self._decode()
         frames = chain([first] if first else [], self._timed)
         self._timed = dropwhile(lambda timed: timed[1] + 1 / self.rate <= seconds + 1e-6, frames)
@@ -100,7 +108,7 @@ class Video(Source):
                 except av.InvalidDataError:
                     self._warn("is damaged in places; frames that do not decode are left out")
         except av.FFmpegError as error:
-            raise unreadable(self._path, str(error.strerror)) from None
+            raise unreadable(self.name, str(error.strerror)) from None
 
     def _stated_length(self) -> float:
         """Of the pictures: the sound may rightly run on."""

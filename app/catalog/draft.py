@@ -1,6 +1,5 @@
 """A first card for a model that came without one."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -11,7 +10,7 @@ from ..importers import LAYOUTS
 from ..settings import Settings
 from .card import CARDS
 from .model import Model
-from .table import FORMAT
+from .table import FORMAT, toml_line
 
 # For each key, an example and a word on it.
 _KEYS = {
@@ -31,23 +30,19 @@ def draft_card(model: Model, network: Mapping[str, object], folder: Path) -> str
     def relative(path: Path) -> str:
         return path.name if path.parent == CARDS else os.path.relpath(path, folder.resolve())
 
-    lines = [_line("format", FORMAT), _line("importer", model.importer)]
+    lines = [toml_line("format", FORMAT), toml_line("importer", model.importer)]
     if isinstance(model.labels, Path):
-        lines.append(_line("labels", relative(require_file(model.labels))))
+        lines.append(toml_line("labels", relative(require_file(model.labels))))
     elif network:
         lines.append('# labels = "labels.txt"  # one name a line; "coco.txt" is built in')
-    lines += "", "[files]", *(_line(role, relative(p)) for role, p in model.fetch().items())
+    lines += "", "[files]", *(toml_line(role, relative(p)) for role, p in model.fetch().items())
     if network:
         lines += "", "[network]  # The file does not say these. Check them against its training."
     for key, value in network.items():
         example, advice = _KEYS[key]
-        line = _line(key, value) if value is not None else f"# {_line(key, example)}"
+        line = toml_line(key, value) if value is not None else f"# {toml_line(key, example)}"
         lines.append(f"{line}  # {'to fill in: ' * (value is None)}{advice}")
     usual = asdict(Settings())
     if chosen := {key: v for key, v in asdict(model.settings).items() if v != usual[key]}:
-        lines += "", "[settings]", *(_line(key, value) for key, value in chosen.items())
+        lines += "", "[settings]", *(toml_line(key, value) for key, value in chosen.items())
     return "\n".join(lines) + "\n"
-
-
-def _line(key: str, value: object) -> str:
-    return f"{key} = {json.dumps(value, ensure_ascii=False)}"  # JSON's plain values are TOML's

@@ -26,6 +26,7 @@ class Model:
     detector: "Model | None" = None  # that finds the crops for this one
     settings: Settings = field(default_factory=Settings)
     cards: tuple[Path, ...] = ()  # the card and preset that it came from
+    reference: str = ""  # a name or an absolute path that gives it, before any preset or flag
 
     @property
     def parts(self) -> tuple["Model", ...]:

@@ -1,6 +1,7 @@
 """From what users type after -m to models."""
 
 import difflib
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from ..errors import ViewfinderError
-from ..files import require_file
+from ..files import config_folder, require_file
 from ..importers import FORMATS
 from .card import CARDS, find_labels, read_card
 from .model import Model
@@ -76,6 +77,20 @@ def catalogue() -> dict[str, Path]:
     return {path.stem: path for paths in found for path in paths}
 
 
+def user_presets_folder() -> Path:
+    return config_folder() / "presets"
+
+
+def saved_presets() -> dict[str, Path]:
+    return {path.stem.lower(): path for path in sorted(user_presets_folder().glob("[!.]*.toml"))}
+
+
+def absolute_name(name: str) -> str:
+    """What still means the same from another folder."""
+    is_path = name not in catalogue() and os.path.exists(path := os.path.expanduser(name))  # noqa: PTH110, PTH111
+    return str(Path(path).absolute()) if is_path else name
+
+
 def members(name: str) -> tuple[str, ...]:
     """The built-in models of a built-in preset. Anything else stands for itself."""
     is_preset = name in catalogue() and catalogue()[name].parent == PRESETS
@@ -88,12 +103,14 @@ def summary(path: Path) -> str:
 
 def _resolve(name: str, preset: Table | None = None) -> list[Model]:
     folder = preset.path.parent if preset else Path()
-    path = catalogue().get(name.strip().lower()) or folder / Path(name).expanduser()
+    listed = (saved_presets() | catalogue()).get(name.strip().lower())
+    path = listed or folder / Path(name).expanduser()
+    reference = path.stem if listed else str(path.absolute())
     if path.suffix.lower() != ".toml":
-        return [_from_makers_file(path)]
+        return [replace(_from_makers_file(path), reference=reference)]
     table = Table.read(path)
     if "models" not in table.rest:
-        return [read_card(table)]
+        return [replace(read_card(table), reference=reference)]
     if preset:
         raise preset.error("models", f"names the preset {name!r}. List its models instead.")
     return _read_preset(table)
@@ -110,7 +127,12 @@ def _read_preset(preset: Table) -> list[Model]:
         table = Table(entry, preset.path, "models.")
         [model] = _resolve(table.take("name", str), preset)
         settings = model.settings.updated(table.table("settings", {}).rest, str(preset.path))
-        table.finish("name or settings")
+        if weights := table.take("weights", str, ""):
+            path = preset.path.parent / Path(weights).expanduser()
+            model = replace(model, files={**model.files, "weights": path})
+        if labels := table.take("labels", str, ""):
+            model = replace(model, labels=find_labels(labels, preset.path.parent))
+        table.finish("name, weights, labels or settings")
         models.append(replace(model, settings=settings, cards=(*model.cards, preset.path)))
     return models
 

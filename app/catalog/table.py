@@ -1,5 +1,6 @@
 """TOML tables read with checks, so that a message names the file and the key."""
 
+import json
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +21,10 @@ _KINDS = {
 }
 
 T = TypeVar("T")
+
+
+def toml_line(key: str, value: object) -> str:
+    return f"{key} = {json.dumps(value, ensure_ascii=False)}"  # JSON's plain values are TOML's
 
 
 def _as_kind(value: Any, kind: type) -> Any:

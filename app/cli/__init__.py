@@ -10,7 +10,7 @@ from importlib import import_module
 from ..errors import ViewfinderError, explain
 from .arguments import parse
 
-BAD_INPUT, INTERRUPTED = 2, 130
+CHECK_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def execute(arguments: Sequence[str] | None = None) -> int:
@@ -21,8 +21,9 @@ def execute(arguments: Sequence[str] | None = None) -> int:
     try:
         with logging_to_console():
             module, _, function = options.command.partition(".")
-            getattr(import_module(f".{module}", __name__), function)(options)
+            has_failed = getattr(import_module(f".{module}", __name__), function)(options)
             sys.stdout.flush()
+            return CHECK_FAILED if has_failed else 0
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ViewfinderError, OSError) as error:

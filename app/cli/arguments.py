@@ -1,9 +1,12 @@
 """Commands and flags. This module loads nothing heavy, so that `--help` answers at once."""
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
+
+from ..passwords import scrubbed
 
 _MODEL = "a name from `viewfinder models`, a .toml card or preset, or the file of a model"
 _FILE = "a video, a picture, a folder of pictures, or demo"
@@ -11,7 +14,7 @@ _FILE = "a video, a picture, a folder of pictures, or demo"
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"error: {message}. See {self.prog} --help.\n")
+        self.exit(2, f"error: {scrubbed(message)}. See {self.prog} --help.\n")
 
 
 class _Version(argparse.Action):
@@ -38,6 +41,18 @@ def _setting(text: str) -> tuple[str, str]:
     return key.strip().lower(), value
 
 
+def _size(text: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"\s*([1-9]\d{0,4})\s*[xX]\s*([1-9]\d{0,4})\s*", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} must be width x height, such as 1280x720")
+    return int(sides[1]), int(sides[2])
+
+
+def _rate(text: str) -> float:
+    if not (re.fullmatch(r"\s*\d{1,4}(\.\d+)?\s*", text) and float(text) >= 0.1):
+        raise argparse.ArgumentTypeError(f"{text!r} must be frames a second, such as 30 or 29.97")
+    return float(text)
+
+
 def _path(text: str) -> Path:
     return Path(text).expanduser()
 
@@ -53,24 +68,31 @@ def _add_model_options(command: argparse.ArgumentParser, several: bool = False) 
     add("--backend", choices=backends, default="auto", type=str.lower, help=text)
     text = "default: fp16 on TensorRT, fp32 on the CPU"
     add("--precision", choices=("fp32", "fp16"), type=str.lower, help=text)
+    if several:
+        add("--track", action="store_true", help="give objects lasting ids, and draw their trails")
     add("--weights", metavar="FILE", type=_path, help="use these weights in place of the model's")
     text = "class names, one a line, or a label_map.pbtxt; coco.txt is built in"
     add("--labels", metavar="FILE", type=_path, help=text)
     add("--score", metavar="S", help="keep objects that score above this")
-    text = "a setting: score, overlap, count, classes, size, proposals, letterbox, nms, smooth"
-    text += " or mirrored; MODEL.KEY for one of several models"
+    text = "a setting: score, overlap, count, classes, size, proposals, letterbox, nms, smooth,"
+    text += " mirrored or track; MODEL.KEY for one of several models"
     add("--set", metavar="KEY=VALUE", type=_setting, action="append", default=[], help=text)
 
 
 def _add_run_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    text = f"a camera (0, /dev/video0), {_FILE} (default: the first camera, else demo)"
+    text = "a camera (0, /dev/video0, csi:0), an rtsp:// or http:// URL, gst:PIPELINE, "
+    text += f"{_FILE} (default: the first camera, else demo)"
     add("source", metavar="SOURCE", nargs="?", help=text)
     add("--frames", metavar="N", type=_at_least(1), help="stop after this many frames")
     add("--headless", action="store_true", help="open no window, and run files at full speed")
     add("--results", metavar="FILE", type=_path, help="write JSON Lines; - is standard output")
     add("--record", metavar="FILE", type=_path, help="write annotated video (.mp4, .mkv, .mov)")
     add("--screenshot", metavar="FILE", type=_path, help="save the last frame (.png, .jpg)")
+    add = command.add_argument_group("camera", "What is left open is chosen.").add_argument
+    add("--size", metavar="WxH", type=_size, help="such as 1280x720")
+    add("--fps", metavar="N", type=_rate, help="frames a second")
+    add("--pixel-format", metavar="NAME", help="as `viewfinder cameras` lists it, such as mjpeg")
     _add_model_options(command, several=True)
 
 
@@ -99,13 +121,15 @@ def _add_convert_options(command: argparse.ArgumentParser) -> None:
 
 # Each is carried out by the function of its name in the module given.
 _COMMANDS: dict[str, tuple[str, str, Callable[[argparse.ArgumentParser], None] | None]] = {
-    "run": ("run", "run models on a camera, a video or pictures", _add_run_options),
+    "run": ("run", "run models on a camera, a stream, a video or pictures", _add_run_options),
     "bench": ("bench", "measure the whole pipeline on a file", _add_bench_options),
     "models": ("models", "list the built-in models and presets", None),
     "fetch": ("models", "download a model's files", _add_model_options),
     "inspect": ("inspect", "show a model's layers, and draft its card", _add_inspect_options),
     "convert": ("models", "write a model as plain ONNX", _add_convert_options),
     "build": ("models", "build a model's engine ahead of time", _add_model_options),
+    "cameras": ("cameras", "list the cameras and their modes", None),
+    "doctor": ("doctor", "check this machine, and say how to mend it", None),
 }
 
 

@@ -26,9 +26,8 @@ def bench(options: Namespace) -> None:
         progress = stack.enter_context(progress_bar())
         source = open_named(options.source, progress)
         if source.live:
-            raise ViewfinderError(
-                f"{source.name} is a camera, which sets its own pace. Name a file."
-            )
+            source.close()
+            raise ViewfinderError(f"{source.name} is live, and so sets its own pace. Name a file.")
         Outputs(models, source.files).claim("--json", options.json)
         canvas = None
         if options.render:

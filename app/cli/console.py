@@ -8,18 +8,20 @@ import rich.progress
 from rich.console import Console
 
 from ..files import printable
+from ..passwords import scrubbed
 from ..progress import Progress
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(message: str, style: str | None = None) -> None:
-    _console.print(printable(message), style=style)
+    _console.print(printable(scrubbed(message)), style=style)
 
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(f"warning: {record.getMessage()}", "yellow")
+        is_error = record.levelno > logging.WARNING
+        say(f"{record.levelname.lower()}: {record.getMessage()}", "red" if is_error else "yellow")
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from ..catalog.download import Published
 from ..catalog.model import Model
-from ..catalog.resolve import Choice, catalogue, summary
+from ..catalog.resolve import Choice, catalogue, saved_presets, summary
 from ..catalog.store import find
 from ..errors import ViewfinderError
 from ..files import printable, replacing
@@ -16,10 +16,12 @@ from .outputs import Outputs
 
 
 def models(options: Namespace) -> None:
-    width = max(map(len, catalogue())) + 2
+    width = max(map(len, catalogue() | saved_presets())) + 2
     print(f"{'NAME':<{width}}{'FILES':<13}SUMMARY")
     for name, path in catalogue().items():
         print(f"{name:<{width}}{_state(name):<13}{summary(path)}")
+    for name, path in saved_presets().items():
+        print(printable(f"{name:<{width}}{'saved':<13}{path}"))
 
 
 def _state(name: str) -> str:

@@ -13,6 +13,8 @@ def choice_of(options: Namespace) -> Choice:
     settings = dict(options.set)
     if options.score is not None:
         settings["score"] = options.score
+    if getattr(options, "track", False):
+        settings["track"] = "true"
     names = tuple(options.models or [DEFAULT_MODEL])
     return Choice(names, options.precision, options.weights, options.labels, settings)
 

@@ -5,62 +5,97 @@ import time
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
-from ..capture.source import Source
+from ..capture.source import ANY_MODE, Source, Wishes
+from ..catalog.resolve import Choice
 from ..pipeline.ensemble import Ensemble
 from ..pipeline.feed import Feed
 from ..pipeline.player import Player
 from ..pipeline.result import Result
 from ..pipeline.run import Run, Sink
-from ..pipeline.sources import open_named
+from ..pipeline.sources import default_source, open_named
 from ..render.style import Look
 from ..sinks.results import ResultsWriter
 from .console import progress_bar, say
 from .options import backend_of, choice_of
 from .outputs import STANDARD_OUTPUT, Outputs
 
+if TYPE_CHECKING:
+    from ..ui.window import Window
+
 
 def run(options: Namespace) -> None:
-    choice = choice_of(options)
-    models = choice.models()
-    with progress_bar() as progress:
-        source = open_named(options.source, progress)
-    outputs = Outputs(models, source.files)
-    outputs.claim("--results", options.results)
-    outputs.claim("--record", options.record, (".mp4", ".mkv", ".mov"))
-    outputs.claim("--screenshot", options.screenshot, (".png", ".jpg", ".jpeg"))
-
+    choice, wishes = choice_of(options), Wishes(options.size, options.fps, options.pixel_format)
+    models, name = choice.models(), default_source() if options.source is None else options.source
+    outputs = options.results, options.record, options.screenshot
     with ExitStack() as stack:
-        stack.callback(outputs.say_which_were_written)
-        if not options.headless:
-            from ..ui.window import Window
-
-            window = stack.enter_context(closing(Window()))
-        look = Look()
-        sinks, backend = _open_sinks(options, source, look, stack), backend_of(options)
         # A run that is to give something waits for its model. A mere look starts at once.
-        is_job = bool(options.headless or options.frames or sinks)
+        if not (options.headless or options.frames or any(outputs)):
+            _look_at(name, choice, wishes, options, stack)
+            return
+        source = _opened(name, wishes)
+        claims = Outputs(models, source.files)
+        claims.claim("--results", options.results)
+        claims.claim("--record", options.record, (".mp4", ".mkv", ".mov"))
+        claims.claim("--screenshot", options.screenshot, (".png", ".jpg", ".jpeg"))
+        stack.callback(claims.say_which_were_written)
+        window, look = None if options.headless else _open_window(stack), Look()
+        sinks, backend = _open_sinks(options, source, look, stack), backend_of(options)
         with progress_bar() as progress:
-            ensemble = Ensemble(backend, models if is_job else (), choice.precision, progress)
-        stack.enter_context(ensemble)
-        if options.headless:
+            ensemble = stack.enter_context(Ensemble(backend, models, choice.precision, progress))
+        if window is None:
             _process(source, ensemble, sinks, options)
         else:
-            from ..ui.session import watch
+            from ..ui.remembered import Remembered
+            from ..ui.session import Start
+            from ..ui.viewer import watch
 
-            needs_model = bool(options.models)
-            watch(window, source, ensemble, choice, sinks, look, options.frames, needs_model)
+            start = Start(name, source, choice, wishes, sinks, options.frames)
+            watch(window, start, ensemble, Remembered(look=look), needs_model=True)
+
+
+def _look_at(
+    name: str, choice: Choice, wishes: Wishes, options: Namespace, stack: ExitStack
+) -> None:
+    """What was not asked for by name may fail, and the window then offers something else."""
+    source = None if options.source is None and wishes == ANY_MODE else _opened(name, wishes)
+    window = _open_window(stack)
+    from ..ui.remembered import Remembered
+    from ..ui.session import Start
+    from ..ui.viewer import watch
+
+    remembered = Remembered.load()
+    if options.models or choice != Choice():
+        remembered.forget_models()
+    start = Start(name, source, remembered.choice or choice, wishes)
+    ensemble = stack.enter_context(Ensemble(backend_of(options), (), choice.precision))
+    watch(window, start, ensemble, remembered, needs_model=bool(options.models))
+
+
+def _opened(name: str, wishes: Wishes) -> Source:
+    with progress_bar() as progress:
+        source = open_named(name, progress, wishes)
+    if source.mode:
+        say(f"Reading {source.name} as {source.mode}.")
+    return source
+
+
+def _open_window(stack: ExitStack) -> "Window":
+    from ..ui.window import Window
+
+    return stack.enter_context(closing(Window()))
 
 
 def _open_sinks(options: Namespace, source: Source, look: Look, stack: ExitStack) -> list[Sink]:
     sinks: list[Sink] = []
     if options.results:
         path = None if options.results == STANDARD_OUTPUT else options.results
-        sinks.append(stack.enter_context(closing(ResultsWriter(path))))
+        sinks.append(stack.enter_context(closing(ResultsWriter(path, source.live))))
     if options.record:
         from ..sinks.recorder import Recorder
 
-        recorder = Recorder(options.record, source.rate or 30, source.live, look)
+        recorder = Recorder(options.record, source.rate or 30, look)
         sinks.append(stack.enter_context(closing(recorder)))
     if options.screenshot:
         from ..sinks.screenshot import Screenshot

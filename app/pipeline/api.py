@@ -12,14 +12,15 @@ from numbers import Real
 from pathlib import Path
 from time import perf_counter
 
-from ..capture.source import Source
+from ..capture.source import Source, Wishes
 from ..catalog.resolve import DEFAULT_MODEL, Choice
 from ..errors import ViewfinderError
 from ..frame import Bytes, Frame
 from ..progress import Progress, silent
 from ..runtime import open_backend
-from .ensemble import Ensemble, History
+from .ensemble import Ensemble
 from .feed import Feed
+from .history import History
 from .result import Result
 from .sources import open_named
 
@@ -94,14 +95,25 @@ class Pipeline:
             return self._ensemble.process(copy, self._history)
 
     def reset(self) -> None:
-        """Forget the hands and people followed so far, as before an unrelated image."""
-        self._history = History()
+        """Forget the objects followed so far, as before an unrelated image."""
+        self._history = History(self._history)
 
-    def run(self, source: PathLike | int | None = None) -> Generator[Result, None, None]:
+    def run(
+        self,
+        source: PathLike | int | None = None,
+        *,
+        size: tuple[int, int] | None = None,
+        fps: float | None = None,
+        pixel_format: str | None = None,
+    ) -> Generator[Result, None, None]:
         """A result for every frame of a file, or for the newest frames of a camera."""
         if not isinstance(source, str | os.PathLike | int | None):
             raise ViewfinderError("run takes a path or a camera. For an array, call the pipeline.")
-        return self._results(open_named(None if source is None else str(source), self._progress))
+        name, wishes = (
+            None if source is None else str(source),
+            Wishes(size and (size[0], size[1]), fps, pixel_format),
+        )
+        return self._results(open_named(name, self._progress, wishes))
 
     def _results(self, source: Source) -> Generator[Result, None, None]:
         history, backend = History(), self._ensemble.backend

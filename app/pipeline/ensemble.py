@@ -3,38 +3,23 @@
 import logging
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 
 from ..catalog.model import Model
 from ..errors import ViewfinderError
 from ..frame import Frame
-from ..geometry import Size
 from ..progress import Progress, silent
 from ..runtime.contract import PRECISIONS, Backend, Lane, Unloadable
 from ..stages import make_stage
-from ..stages.contract import Blueprint, Memory, Stage
+from ..stages.contract import Blueprint, Stage
 from .building import build
+from .history import History
 from .result import Result
 
 _OVERFLOW = (
     "%s gave values that are not numbers, so objects may be missed. "
     "In FP16 that means an overflow: use --precision fp32."
 )
-
-
-class History:
-    """What the stages remember of one source, which is kept apart from their shared engines."""
-
-    def __init__(self) -> None:
-        self._shot: tuple[int, Size] | None = None
-        self._memories: dict[str, Memory] = defaultdict(dict)
-
-    def at(self, frame: Frame) -> dict[str, Memory]:
-        if (frame.shot, frame.size) != self._shot:
-            self._shot = frame.shot, frame.size
-            self._memories.clear()
-        return self._memories
 
 
 def choose_precision(backend: Backend, wanted: str | None) -> str:
@@ -89,8 +74,11 @@ class Ensemble:
                 return Result(frame, {}, {"decode": frame.read_seconds}, 0.0)
             start = frame.arrival or time.perf_counter()  # a file's frames are read ahead
             image, memories = self.backend.upload(frame), history.at(frame)
-            for stage in self.stages:
-                stage.submit(image, memories[stage.name])
+            asked = [
+                stage.criteria for stage in self.stages
+            ]  # once, since the panel may change them
+            for stage, criteria in zip(self.stages, asked, strict=True):
+                stage.submit(image, criteria, memories[stage.name])
             collected = [stage.collect() for stage in self.stages]
             timings = {"decode": frame.read_seconds, **image.timings()}
             for _, seconds in collected:
@@ -100,7 +88,10 @@ class Ensemble:
                 if stage.invalid and stage.name not in self._warned:
                     self._warned.add(stage.name)
                     logging.getLogger(__name__).warning(_OVERFLOW, stage.name)
-            objects = {found.model: found for found, _ in collected}
+            objects = {
+                found.model: history.followed(found, frame, criteria)
+                for (found, _), criteria in zip(collected, asked, strict=True)
+            }
             return Result(frame, objects, timings, time.perf_counter() - start)
 
     def interrupt(self) -> None:

@@ -10,7 +10,7 @@ from ..capture.source import Source
 from ..frame import Frame
 
 READ_AHEAD = 4  # frames of a file: enough to smooth over key frames
-_PATIENCE = 0.5  # seconds that closing waits for a read, which on a dead camera never returns
+_PATIENCE = 0.5  # seconds that closing waits for a read, which on a dead network takes long
 
 
 class Feed:
@@ -27,6 +27,7 @@ class Feed:
         self._changed = threading.Condition()
         self._frames: deque[Frame] = deque(maxlen=1 if source.live else READ_AHEAD)
         self._seek: float | None = None
+        self._next_number = 0
         self._ended = self._closed = False
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._capture, name="capture", daemon=True)
@@ -56,6 +57,7 @@ class Feed:
             self._closed = True
             self._frames.clear()
             self._changed.notify_all()
+        self.source.interrupt()
         self._thread.join(_PATIENCE)
 
     def _capture(self) -> None:
@@ -89,10 +91,11 @@ class Feed:
             frame = self.source.read()
         if frame is None:
             return None
-        if self.source.live:
-            start = time.perf_counter()  # a camera's read is mostly waiting
+        arrival = None
+        if self.source.live:  # whose read is mostly waiting, so it times its own decoding
+            start = time.perf_counter() - frame.read_seconds
+            arrival = frame.arrival or start
         frame = self._pin(frame)
-        arrival = start if self.source.live else None
         return replace(frame, arrival=arrival, read_seconds=time.perf_counter() - start)
 
     def _hand_over(self, frame: Frame | None) -> None:
@@ -102,6 +105,8 @@ class Feed:
             if frame is None:
                 self._ended = True
             else:
-                self.dropped += self.source.live and self.watched and bool(self._frames)
+                if self.source.live and self.watched:  # by us, or before it reached us
+                    self.dropped += len(self._frames) + frame.number - self._next_number
+                self._next_number = frame.number + 1
                 self._frames.append(frame)
             self._changed.notify_all()

@@ -4,6 +4,7 @@ import threading
 import time
 from typing import NamedTuple
 
+from ..errors import ViewfinderError
 from ..frame import Frame
 from .feed import Feed
 
@@ -19,9 +20,10 @@ class Player:
     """The inference thread calls `next`. The controls are for any other thread."""
 
     def __init__(self, feed: Feed, paced: bool = False, stay: bool = False) -> None:
-        """With `stay`, the end of the source is a pause and not the end."""
+        """With `stay`, the end of the source is a pause and not the end, and so is its failure."""
         self.feed = feed
-        self._paced, self._stay = paced and not feed.source.live, stay
+        self.failure: str | None = None
+        self._paced, self._stay = paced, stay
         self._changed = threading.Condition()
         self._paused = self._ended = self._closed = self._refresh = False
         self._steps = 0
@@ -48,6 +50,15 @@ class Player:
         with self._changed:
             self._seek = seconds
             self._changed.notify_all()
+
+    def play(self, feed: Feed) -> Feed:
+        """Go over to another feed. The last is the caller's to close."""
+        with self._changed:
+            previous, self.feed = self.feed, feed
+            self.failure = self._seek = self._upcoming = self._current = None
+            self._ended, self._steps = False, 0
+            self.pause(False)
+        return previous
 
     def refresh(self) -> None:
         """Have the last frame processed again, as after a change of model or threshold."""
@@ -84,18 +95,25 @@ class Player:
         return None
 
     def _fetch(self) -> None:
+        feed, frame, failure = self.feed, None, None
         self._changed.release()  # the controls must answer while a slow source is awaited
         try:
-            frame = self.feed.next()
+            frame = feed.next()
+        except ViewfinderError as error:
+            if not self._stay:
+                raise
+            failure = str(error)
         finally:
             self._changed.acquire()
-        self._upcoming, self._ended = frame, frame is None
+        if feed is not self.feed:
+            return
+        self._upcoming, self._ended, self.failure = frame, frame is None, failure
         if frame and self._current and frame.time < self._current.time:  # it has started over
             self._zero += self._current.time + 1 / (self.feed.source.rate or 1) - frame.time
 
     def _delay(self) -> float:
         """Seconds until the upcoming frame is due."""
-        if not self._paced or self._upcoming is None:
+        if not self._paced or self._upcoming is None or self._upcoming.is_live:
             return 0
         now = time.perf_counter()
         delay = self._zero + self._upcoming.time - now

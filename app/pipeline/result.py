@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ class Result:
     latency: (
         float  # seconds to `objects` from a live frame's arrival, or from a file's frame's turn
     )
+
+    finished: float = field(default_factory=perf_counter, repr=False)
 
     @property
     def source(self) -> str:

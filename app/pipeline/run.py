@@ -1,11 +1,14 @@
 """The inference thread: the one loop behind the window, headless runs and the benchmark."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 
-from ..errors import Cancelled
-from .ensemble import Ensemble, History
+from ..errors import Cancelled, ViewfinderError
+from .ensemble import Ensemble
+from .feed import Feed
+from .history import History
 from .player import Player
 from .result import Result
 
@@ -23,13 +26,18 @@ class Run:
         sinks: Sequence[Sink] = (),
         limit: int | None = None,
         on_change: Callable[[], None] = lambda: None,
+        outlives_sinks: bool = False,
     ) -> None:
-        """`on_change` is called when `latest` or `finished` has changed."""
+        """`on_change` is called when `latest` or `finished` has changed.
+
+        With `outlives_sinks`, one that fails is told of and left out, and the picture goes on.
+        """
         self.player, self.ensemble = player, ensemble
         self.latest: Result | None = None
         self.count = 0
         self.finished = threading.Event()
         self._sinks, self._limit, self._on_change = sinks, limit, on_change
+        self._outlives_sinks = outlives_sinks
         self._history = History()
         self._error: Exception | None = None
         self._processing = threading.Lock()
@@ -44,8 +52,7 @@ class Run:
                     history = self._history if turn.is_new else deepcopy(self._history)
                     result = self.ensemble.process(turn.frame, history)
                 if turn.is_new:
-                    for sink in self._sinks:
-                        sink(result)
+                    self._deliver(result)
                     self.count += 1
                 self.latest = result
                 self._on_change()
@@ -57,9 +64,24 @@ class Run:
             self.finished.set()
             self._on_change()
 
+    def _deliver(self, result: Result) -> None:
+        for sink in self._sinks:
+            try:
+                sink(result)
+            except ViewfinderError as error:
+                if not self._outlives_sinks:
+                    raise
+                logging.getLogger(__name__).error("%s The picture goes on without it.", error)
+                self._sinks = [other for other in self._sinks if other is not sink]
+
+    def play(self, feed: Feed) -> Feed:
+        """The next frame comes from `feed`. Gives back the last one, for the caller to close."""
+        self._history = History(self._history)
+        return self.player.play(feed)
+
     def swap(self, ensemble: Ensemble) -> Ensemble:
         """The next frame goes to `ensemble`. Gives back the last one, once it is idle."""
-        previous, self.ensemble, self._history = self.ensemble, ensemble, History()
+        previous, self.ensemble, self._history = self.ensemble, ensemble, History(self._history)
         self.player.refresh()
         with self._processing:
             return previous

@@ -12,11 +12,13 @@ from .gl import Program, Quads, gl
 from .labels import LabelLayer
 from .masks import MaskLayer
 from .skeletons import SkeletonLayer
-from .style import SIDE_COLOURS, Look, class_colour
+from .style import SIDE_COLOURS, Look, class_colour, track_colour
+from .trails import TrailLayer
 from .video import VideoLayer
 
 _FONT_SIZE = 15
 _THICKNESS = 2
+_MAX_NAME = 30  # letters, so that an id after it is not cut off
 
 
 def _names_and_tints(objects: Objects) -> tuple[list[str], Floats]:
@@ -25,6 +27,12 @@ def _names_and_tints(objects: Objects) -> tuple[list[str], Floats]:
     if (sides := objects.extras.get("handedness")) is not None:
         names = [f"{side} {name}" for side, name in zip(sides, names, strict=True)]
         tints = [SIDE_COLOURS[side] for side in sides]
+    if objects.tracks is not None:
+        ids = objects.tracks.tolist()
+        names = [
+            name[:_MAX_NAME] + f" #{id_}" * bool(id_) for name, id_ in zip(names, ids, strict=True)
+        ]
+        tints = tints if sides is not None else [track_colour(id_) for id_ in ids]
     return names, np.array(tints, np.float32)
 
 
@@ -34,6 +42,7 @@ class Renderer:
     def __init__(self, look: Look) -> None:
         self._video, self._labels = VideoLayer(), LabelLayer()
         self._masks, self._skeletons = MaskLayer(look), SkeletonLayer()
+        self._look, self._trails = look, TrailLayer()
         self._box_program, self._boxes = Program("box"), Quads([4, 3])
         gl.glBlendFunc(gl.GL_ONE, gl.GL_ONE_MINUS_SRC_ALPHA)
 
@@ -42,16 +51,20 @@ class Renderer:
         viewport = place.width, place.height
         gl.glViewport(place.left, surface[1] - place.top - place.height, *viewport)
         gl.glDisable(gl.GL_BLEND)
-        self._video.draw(result.frame, viewport)
+        mirrored = self._look.mirrored
+        self._video.draw(result.frame, viewport, mirrored)
         if not (models := [objects for objects in result.objects.values() if len(objects)]):
             return
         gl.glEnable(gl.GL_BLEND)
         zoom = Affine.scaling(place.width / result.size[0], place.height / result.size[1])
+        zoom = zoom.then(Affine(-1, 0, place.width)) if mirrored else zoom
         names, tints = zip(*map(_names_and_tints, models), strict=True)
         for objects, own_tints in zip(models, tints, strict=True):
             if objects.masks:
                 self._masks.draw(objects.masks, own_tints, zoom, viewport, 1.5 * scale)
         for objects, own_tints in zip(models, tints, strict=True):
+            if objects.trails is not None:
+                self._trails.draw(objects.trails, own_tints, zoom, viewport, scale)
             if objects.keypoints is not None and objects.keypoint_names:
                 self._skeletons.draw(objects, own_tints, zoom, viewport, scale)
         all_names = [name for own_names in names for name in own_names]
@@ -70,6 +83,7 @@ class Renderer:
         order, thickness = scores.argsort(kind="stable"), _THICKNESS * scale  # the best go on top
         boxes = np.concatenate([objects.boxes for objects in models])[order]
         boxes *= (zoom.xx, zoom.yy) * 2
+        boxes[:, ::2] = np.sort(boxes[:, ::2] + zoom.x0)  # a mirror swaps left and right
         self._box_program.use()
         gl.glUniform2f(self._box_program.uniform("viewport"), *viewport)
         gl.glUniform1f(self._box_program.uniform("thickness"), thickness)

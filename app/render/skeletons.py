@@ -26,9 +26,9 @@ class SkeletonLayer:
         pairs = [*objects.bones, *((index, index) for index in range(len(names)))]
         starts, ends = np.array(pairs).T
         rows = np.empty((len(objects), len(pairs), 8), np.float32)
-        places = keypoints[..., :2] * (zoom.xx, zoom.yy)
+        places = keypoints[..., :2] * (zoom.xx, zoom.yy) + (zoom.x0, zoom.y0)
         rows[..., 0:2], rows[..., 2:4] = places[:, starts], places[:, ends]
-        sizes = (objects.boxes[:, 2:] - objects.boxes[:, :2]).max(axis=1) * zoom.xx / scale
+        sizes = (objects.boxes[:, 2:] - objects.boxes[:, :2]).max(axis=1) * zoom.yy / scale
         widths = np.clip(sizes / _FULL_SIZE, 0.55, 1)[:, None] * scale
         rows[..., 4] = widths * np.where(starts == ends, 3.0, 1.5)
         rows[..., 5:] = tints[:, None]
@@ -40,4 +40,5 @@ class SkeletonLayer:
 
         self._program.use()
         gl.glUniform2f(self._program.uniform("viewport"), *viewport)
+        gl.glUniform1f(self._program.uniform("edging"), 0.45)
         self._quads.draw(rows[visible[:, starts] & visible[:, ends]])

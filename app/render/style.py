@@ -17,6 +17,7 @@ SIDE_COLOURS = {"left": (0.35, 0.8, 1.0), "right": (1.0, 0.68, 0.3)}
 class Look:
     """What the panel may change. The window shares one with its recording and its screenshot."""
 
+    mirrored: bool = False
     mask_opacity: float = 0.28
     mask_outline: bool = True
 
@@ -27,6 +28,10 @@ def class_colour(class_id: int) -> tuple[float, float, float]:
     hue = (0.42 + class_id * _GOLDEN_TURN) % 1
     luma = colorsys.rgb_to_yiq(*colorsys.hsv_to_rgb(hue, 1, 1))[0]
     return colorsys.hsv_to_rgb(hue, min(0.62, (1 - _LEAST_LUMA) / (1 - luma)), 1)
+
+
+def track_colour(track: int) -> tuple[float, float, float]:
+    return class_colour(track % 256) if track else (0.8, 0.8, 0.8)
 
 
 @cache

@@ -13,7 +13,7 @@ class VideoLayer:
         self._textures = [Texture() for _ in range(3)]
         self._loaded: tuple[Frame, bool] | None = None
 
-    def draw(self, frame: Frame, viewport: Size) -> None:
+    def draw(self, frame: Frame, viewport: Size, mirrored: bool) -> None:
         # Interleaved channels share a texture.
         keys = [(channel.plane, channel.step) for channel in frame.channels]
         units = [keys.index(key) for key in keys]
@@ -29,7 +29,8 @@ class VideoLayer:
             np.multiply(c.size(frame.stored_size), (c.span_x, c.span_y)) for c in frame.channels
         ]
         components = np.eye(4, dtype=np.float32)[[channel.offset for channel in frame.channels]]
-        to_stored = np.array(Affine.scaling(*frame.size).then(frame.to_stored), np.float32)
+        to_upright = (Affine(-1, 0, 1) if mirrored else Affine()).then(Affine.scaling(*frame.size))
+        to_stored = np.array(to_upright.then(frame.to_stored), np.float32)
         uniform = self._program.uniform
         self._program.use()
         gl.glUniform1iv(uniform("planes"), 3, np.array(units, np.int32))

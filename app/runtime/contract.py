@@ -26,6 +26,7 @@ MAX_CANDIDATES = 4096
 MAX_DETECTIONS = 500
 MAX_BLENDED = 64
 MAX_PEAKS = 64  # of each part of a body
+WEAKEST_TRACKED = 0.1
 
 Tensor = Any
 """FP32 values wherever the back end keeps them. A stage reads only their `shape`."""
@@ -77,6 +78,12 @@ class Criteria(NamedTuple):
     diou_exponent: float | None = None  # None for plain IoU
     classes: frozenset[int] | None = None  # None for all
     by_class: bool = True  # only a box of its own class suppresses another
+    track: bool = False  # no operation reads this
+
+    @property
+    def with_the_weak(self) -> "Criteria":
+        """What a detector selects by. A tracker has a use for objects below the threshold."""
+        return self._replace(score=min(self.score, WEAKEST_TRACKED)) if self.track else self
 
 
 class Selected(NamedTuple):

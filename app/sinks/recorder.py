@@ -1,8 +1,6 @@
 """Annotated H.264 video with the source's own timing, drawn and encoded beside the pipeline."""
 
-import logging
-import queue
-import threading
+from collections.abc import Iterator
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
@@ -12,58 +10,32 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.stream import VideoStream
 
-from ..errors import naming
 from ..pipeline.result import Result
 from ..render.canvas import Canvas
 from ..render.style import Look
+from .background import Background
 
 _TICKS = 120_000  # a second; whole for frames of 24, 25, 30 and 60 fps and their 1001 variants
 _BT709, _LIMITED_RANGE = 1, 1  # in FFmpeg's numbering
-_BACKLOG = 3
+_BACKLOG = 8
 
 
-class Recorder:
-    def __init__(self, path: Path, rate: float, live: bool, look: Look | None = None) -> None:
-        """A file waits for a slow encoder. A live source does not, and what it loses is counted."""
-        self._path, self._rate, self._live = path, rate, live
-        self._canvas = Canvas(look)
-        self._waiting: queue.Queue[Result | None] = queue.Queue(_BACKLOG)
-        self._lost = 0
-        self._error: Exception | None = None
-        self._thread = threading.Thread(target=self._record, name="recorder", daemon=True)
-        self._thread.start()
-
-    def __call__(self, result: Result) -> None:
-        if self._error:
-            raise self._error
-        try:
-            self._waiting.put(result, block=not self._live)
-        except queue.Full:
-            self._lost += 1
+class Recorder(Background):
+    def __init__(self, path: Path, rate: float, look: Look | None = None) -> None:
+        self._path, self._rate, self._canvas = path, rate, Canvas(look)
+        super().__init__(path, self._record, _BACKLOG)
 
     def close(self) -> None:
-        self._waiting.put(None)
-        self._thread.join()
-        self._canvas.close()
-        if self._error:
-            raise self._error
-        if self._lost:
-            message = "%s lacks %d frames, because encoding was slower than the camera."
-            logging.getLogger(__name__).warning(message, self._path, self._lost)
+        with closing(self._canvas):
+            super().close()
 
-    def _record(self) -> None:
-        results = iter(self._waiting.get, None)
-        if (first := next(results, None)) is None:
-            return
-        try:
-            with naming(self._path), closing(_Encoder(self._path, first, self._rate)) as encoder:
+    def _record(self, results: Iterator[Result]) -> None:
+        if first := next(results, None):
+            with closing(_Encoder(self._path, first, self._rate)) as encoder:
                 encoder.add(first, self._canvas)
+                del first  # whose pixels would be held to the end
                 for result in results:
                     encoder.add(result, self._canvas)
-        except Exception as error:
-            self._error = error
-            for _ in results:  # so that nobody waits on a full queue
-                pass
 
 
 class _Encoder:
@@ -85,14 +57,15 @@ class _Encoder:
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         codec.color_range = _LIMITED_RANGE
         self._period = round(_TICKS / rate)
-        self._shot: int | None = None
+        self._shot: tuple[str, int] | None = None
         self._offset, self._last = 0, -self._period
 
     def add(self, result: Result, canvas: Canvas) -> None:
         ticks = round(result.time * _TICKS)
-        if result.frame.shot != self._shot or ticks + self._offset <= self._last:
-            # After a seek, the recording goes on from where it is.
-            self._shot, self._offset = result.frame.shot, self._last + self._period - ticks
+        shot = result.source, 0 if result.frame.is_live else result.frame.shot
+        if shot != self._shot or ticks + self._offset <= self._last:
+            # After a seek or a change of source, it goes on from where it is. An outage takes time.
+            self._shot, self._offset = shot, self._last + self._period - ticks
         pixels = np.ascontiguousarray(canvas.paint(result, self._size))
         frame = av.VideoFrame.from_numpy_buffer(pixels, "rgba").reformat(
             format="yuv420p", dst_colorspace="ITU709", dst_color_range=_LIMITED_RANGE

@@ -5,7 +5,7 @@ import numpy as np
 from ..frame import Floats
 from ..geometry import Affine, tensor_to_frame
 from ..objects import Objects
-from ..runtime.contract import Image, Lane, Seconds
+from ..runtime.contract import Criteria, Image, Lane, Seconds
 from .contract import Blueprint, Memory
 
 
@@ -33,11 +33,12 @@ class Blaze:
             {"preprocess": self._warp, "inference": network, "postprocess": self._blend}
         )
 
-    def submit(self, image: Image, memory: Memory) -> None:
+    def submit(self, image: Image, criteria: Criteria, memory: Memory) -> None:
         self._frame_size = image.frame.size
         self._to_frame = tensor_to_frame(self._size, self._frame_size, self._letterbox)
         self._warp.aim(image, as_mediapipe_samples(self._to_frame))
-        self._blend.aim(self.criteria)
+        self._blend.aim(criteria)
+        self._kept = slice(0 if criteria.classes == frozenset() else self._count)
         self._segment.launch()
 
     def collect_points(self) -> tuple[Floats, Floats, Seconds]:
@@ -47,8 +48,7 @@ class Blaze:
         points = rows.reshape(len(rows), rows.shape[1] // 2, 2)
         points *= to_frame.xx, to_frame.yy
         points += to_frame.x0, to_frame.y0
-        kept = slice(0 if self.criteria.classes == frozenset() else self._count)
-        return points[kept], scores[kept], seconds
+        return points[self._kept], scores[self._kept], seconds
 
     def collect(self) -> tuple[Objects, Seconds]:
         points, scores, seconds = self.collect_points()

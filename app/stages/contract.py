@@ -54,6 +54,7 @@ class Blueprint(NamedTuple):
             exponents[settings.nms],
             None if settings.classes is None else class_ids(settings.classes, self.labels),
             by_class=own.by_class or settings.nms is not None,
+            track=settings.track,
         )
 
 
@@ -65,11 +66,11 @@ class Stage(Protocol):
 
     name: str
     labels: tuple[str, ...]
-    criteria: Criteria  # any thread may replace it; the next frame obeys
+    criteria: Criteria  # any thread may replace it; the next frame is submitted with it
     suppresses: bool  # whether the criteria's overlap counts
     invalid: int  # how many values of the last frame were not numbers, as after an overflow
 
-    def submit(self, image: Image, memory: Memory) -> None:
+    def submit(self, image: Image, criteria: Criteria, memory: Memory) -> None:
         """Start on a frame, without waiting for the GPU."""
 
     def collect(self) -> tuple[Objects, Seconds]: ...

@@ -2,7 +2,7 @@
 
 from ..geometry import sampling, tensor_to_frame
 from ..objects import Objects
-from ..runtime.contract import Image, Lane, Seconds
+from ..runtime.contract import Criteria, Image, Lane, Seconds
 from .contract import Blueprint, Memory
 
 
@@ -24,12 +24,12 @@ class Detector:
             {"preprocess": self._warp, "inference": network, "postprocess": self._select}
         )
 
-    def submit(self, image: Image, memory: Memory) -> None:
+    def submit(self, image: Image, criteria: Criteria, memory: Memory) -> None:
         size = image.frame.size
         to_frame = tensor_to_frame(self._size, size, self._letterbox, self._rounded)
         samples = to_frame if self._letterbox else sampling(self._size, size, self._alignment)
         self._warp.aim(image, samples)
-        self._select.aim(self.criteria, to_frame, size)
+        self._select.aim(criteria.with_the_weak, to_frame, size)
         self._segment.launch()
 
     def collect(self) -> tuple[Objects, Seconds]:

@@ -17,7 +17,7 @@ from ..frame import Floats, Frame
 from ..geometry import Size
 from ..mask import Mask
 from ..objects import Objects
-from ..runtime.contract import Image, Lane, Seconds
+from ..runtime.contract import Criteria, Image, Lane, Seconds
 from .blaze import Blaze, as_mediapipe_samples
 from .contract import Blueprint, Memory
 from .crops import Crop, as_complex
@@ -77,9 +77,9 @@ class Landmarks:
     def extras(self, sightings: Sequence[Sighting], landmarks: Floats) -> dict[str, NDArray[Any]]:
         return {"depth": landmarks[..., 2], "world": landmarks[..., 4:]}
 
-    def submit(self, image: Image, memory: Memory) -> None:
+    def submit(self, image: Image, criteria: Criteria, memory: Memory) -> None:
         self._seconds = Counter[str]()
-        self._work = self._launches(image, memory)
+        self._work = self._launches(image, criteria, memory)
         next(self._work, None)
 
     def collect(self) -> tuple[Objects, Seconds]:
@@ -87,14 +87,13 @@ class Landmarks:
             pass
         return self._found, dict(self._seconds)
 
-    def _launches(self, image: Image, memory: Memory) -> Iterator[None]:
+    def _launches(self, image: Image, criteria: Criteria, memory: Memory) -> Iterator[None]:
         """One frame's work, pausing after each launch."""
-        criteria, self.invalid = self.criteria, 0
+        self.invalid = 0
         wanted = 0 if criteria.classes == frozenset() else self._count
         tracks = _distinct(memory.get("tracks", ()), wanted)
         if len(tracks) < wanted:
-            self._detector.criteria = criteria
-            self._detector.submit(image, {})
+            self._detector.submit(image, criteria, {})
             yield
             tracks = _distinct([*tracks, *self._detected()], wanted)
         memory["tracks"], sightings = [], list[Sighting]()

@@ -60,14 +60,14 @@ class MaskRcnn:
             }
         )
 
-    def submit(self, image: Image, memory: Memory) -> None:
+    def submit(self, image: Image, criteria: Criteria, memory: Memory) -> None:
         fitting, self._frame = self._rules.fitting, image.frame.size
         fitted = fitting.place(self._frame, self._size)
         self._place = place = fitted if self._letterbox else Rect(0, 0, *fitting.limit)
         self._warp.aim(image, place.onto(self._frame))
         reach = place if self._rules.proposals_in_frame else Rect(0, 0, *self._size)
         self._propose.aim(_PROPOSING, self._window(reach))
-        self._detect.aim(self.criteria, self._window(place))
+        self._detect.aim(criteria.with_the_weak, self._window(place))
         self._segment.launch()
 
     def collect(self) -> tuple[Objects, Seconds]:

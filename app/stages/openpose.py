@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry import Affine, Size, tensor_to_frame
 from ..graph.description import LIMBS
 from ..objects import Objects
-from ..runtime.contract import Image, Lane, Seconds
+from ..runtime.contract import Criteria, Image, Lane, Seconds
 from .contract import Blueprint, Memory
 from .grouping import SPARE_LIMBS, group
 
@@ -47,8 +47,8 @@ class OpenPose:
             {"preprocess": self._warp, "inference": network, "postprocess": self._link}
         )
 
-    def submit(self, image: Image, memory: Memory) -> None:
-        self._frame = image.frame.size
+    def submit(self, image: Image, criteria: Criteria, memory: Memory) -> None:
+        self._frame, self._asked = image.frame.size, criteria
         to_frame = tensor_to_frame(self._size, self._frame, self._letterbox)
         self._warp.aim(image, to_frame)
         self._segment.launch()
@@ -56,7 +56,7 @@ class OpenPose:
 
     def collect(self) -> tuple[Objects, Seconds]:
         seconds, start = self._segment.wait(), time.perf_counter()
-        linked, criteria, to_frame = self._link.read(), self.criteria, self._to_frame
+        linked, criteria, to_frame = self._link.read(), self._asked, self._to_frame
         self.invalid = linked.invalid
         points, scores = group(linked)
         passed = np.count_nonzero(scores > criteria.score) if criteria.classes != frozenset() else 0

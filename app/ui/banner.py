@@ -1,37 +1,63 @@
-"""The progress or failure of a switch. It floats over the picture, so the panel never shifts."""
+"""Progress, failures and notices. They float over the picture, so the panel never shifts."""
 
+import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from slimgui import imgui
 
-from ..pipeline.switcher import Attempt, Switcher
+from ..geometry import Rect
+from ..pipeline.switcher import Attempt
 from . import theme
+from .session import Session
 
-_FLAGS = imgui.WindowFlags.NO_DECORATION | imgui.WindowFlags.NO_MOVE
-
-
-def draw_banner(switcher: Switcher, left: float, right: float) -> None:
-    attempt, last = switcher.attempt, switcher.last
-    if last is None or not (attempt or last.failure):
-        return
-    width = min(right - left - theme.em(2), theme.em(28 if attempt else 44))
-    imgui.set_next_window_pos(((left + right - width) // 2, theme.em(1)))
-    imgui.set_next_window_size((width, 0))
-    imgui.push_style_var(imgui.StyleVar.WINDOW_ROUNDING, theme.em(0.4))
-    imgui.begin("Switch", flags=_FLAGS | imgui.WindowFlags.NO_FOCUS_ON_APPEARING)
-    if attempt:
-        _progress(attempt)
-        if imgui.button("Cancel", (-imgui.FLT_MIN, 0)):
-            switcher.cancel()
-    else:
-        theme.note(last.failure or "", theme.ERROR)
-        if imgui.button("Dismiss"):
-            last.failure = None
-    imgui.end()
-    imgui.pop_style_var()
+_COLOURS = {logging.INFO: theme.TEXT, logging.WARNING: theme.WARNING}
 
 
-def _progress(attempt: Attempt) -> None:
+def draw_banners(session: Session, area: Rect) -> None:
+    stack = _Stack(area)
+    if cause := session.source.offline:
+        with stack.banner(32):
+            theme.note("Offline, and trying again", theme.WARNING)
+            theme.note(cause)
+    for switcher in session.switchers:
+        if attempt := switcher.attempt:
+            with stack.banner(28):
+                _progress(attempt)
+                if imgui.button("Cancel", (-imgui.FLT_MIN, 0)):
+                    switcher.cancel()
+        elif (last := switcher.last) and last.failure:
+            with stack.banner(44):
+                last.failure = None if _is_dismissed(last.failure) else last.failure
+    for notice in session.notices.current():
+        with stack.banner(min(imgui.calc_text_size(notice.text)[0] / theme.em(1) + 2, 44)):
+            if notice.level in _COLOURS:
+                theme.note(notice.text, _COLOURS[notice.level])
+            elif _is_dismissed(notice.text):
+                session.notices.dismiss(notice)
+
+
+class _Stack:
+    def __init__(self, area: Rect) -> None:
+        self._area, self._top, self._count = area, area.top + theme.em(1), 0
+
+    @contextmanager
+    def banner(self, ems: float) -> Iterator[None]:
+        area, self._count = self._area, self._count + 1
+        width = min(area.width - theme.em(2), theme.em(ems))
+        with theme.card(f"banner {self._count}", (area.left + area.width / 2, self._top), width):
+            yield
+            self._top += imgui.get_cursor_pos_y() + theme.em(0.8)
+
+
+def _is_dismissed(failure: str) -> bool:
+    theme.note(failure, theme.ERROR)
+    return imgui.button("Dismiss")
+
+
+def _progress(attempt: Attempt[Any]) -> None:
     theme.note(attempt.activity, theme.TEXT)
     seconds = time.monotonic() - attempt.started
     overlay = f"{seconds // 60:.0f}:{int(seconds % 60):02}"

@@ -1,13 +1,17 @@
-"""The panel's score and overlap sliders and class filter, which act on the very next frame."""
+"""The panel's sliders, class filter and tracking switch, which act on the very next frame."""
 
+import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 
 from slimgui import imgui
 
 from ..files import printable
+from ..pipeline.ensemble import Ensemble
 from ..render.style import class_colour
 from ..stages.contract import Stage
 from . import theme
+from .remembered import Remembered
 
 _SLIDERS = {
     "score": "Show objects that score above this.",
@@ -15,20 +19,23 @@ _SLIDERS = {
 }
 
 
+@lru_cache(maxsize=16)
+def _digest(labels: tuple[str, ...]) -> str:
+    return f"{zlib.crc32(ascii(labels).encode()):08x}"
+
+
 class Filters:
     """What the user has touched outlasts a switch of model. The rest follows the model's card."""
 
-    def __init__(self) -> None:
-        self._moved: dict[str, float] = {}
-        self._ticked: dict[tuple[str, ...], frozenset[int]] = {}  # by the list of labels
-        self._search = ""
+    def __init__(self, remembered: Remembered) -> None:
+        self._moved, self._ticked = remembered.moved, remembered.classes
+        self._search, self._is_reset = "", False
 
-    def draw(self, stages: Sequence[Stage]) -> bool:
-        """Whether any stage's criteria changed."""
+    def draw(self, stages: Sequence[Stage]) -> None:
         theme.heading("Detections")
         if not stages:
             theme.note("No model is running.")
-            return False
+            return
         for name, help_text in _SLIDERS.items():
             obeying = [stage for stage in stages if name == "score" or stage.suppresses]
             if not obeying:
@@ -43,17 +50,33 @@ class Filters:
             imgui.push_id(index)
             self._class_filter(stage)
             imgui.pop_id()
-        return self._apply(stages)
+        theme.field("Tracking")
+        if imgui.checkbox("Ids and trails", all(stage.criteria.track for stage in stages))[0]:
+            self.toggle_tracking(stages)
 
-    def _apply(self, stages: Sequence[Stage]) -> bool:
+    def toggle_tracking(self, stages: Sequence[Stage]) -> None:
+        self._moved["track"] = not all(stage.criteria.track for stage in stages)
+
+    def reset(self, ensemble: Ensemble) -> None:
+        self._ticked.clear()
+        self._moved.clear()
+        self._is_reset = True
+        for stage, blueprint in zip(ensemble.stages, ensemble.blueprints, strict=False):
+            stage.criteria = blueprint.criteria
+
+    def apply(self, stages: Sequence[Stage]) -> bool:
+        """Whether any stage's criteria changed."""
         before = [stage.criteria for stage in stages]
         for stage, old in zip(stages, before, strict=True):
+            ticked = self._ticked.get(_digest(stage.labels))
             stage.criteria = old._replace(
                 score=self._moved.get("score", old.score),
                 overlap=self._moved.get("overlap", old.overlap),
-                classes=self._ticked.get(stage.labels, old.classes),
+                classes=old.classes if ticked is None else frozenset(ticked),
+                track=bool(self._moved.get("track", old.track)),
             )
-        return before != [stage.criteria for stage in stages]
+        was_reset, self._is_reset = self._is_reset, False
+        return was_reset or before != [stage.criteria for stage in stages]
 
     def _class_filter(self, stage: Stage) -> None:
         labels, everything = stage.labels, frozenset(range(len(stage.labels)))
@@ -66,13 +89,13 @@ class Filters:
         for text, classes in ("All", everything), ("None", frozenset[int]()):
             imgui.same_line()
             if imgui.button(text):
-                self._ticked[labels] = classes
+                self._ticked[_digest(labels)] = sorted(classes)
         imgui.begin_child("list", (0, min(len(labels), 10) * imgui.get_frame_height_with_spacing()))
         for index, label in enumerate(labels):
             if self._search.casefold() in label.casefold():
                 imgui.push_style_color(imgui.Col.CHECK_MARK, class_colour(index))
                 if imgui.checkbox(f"##class{index}", index in shown)[0]:
-                    self._ticked[labels] = shown ^ {index}
+                    self._ticked[_digest(labels)] = sorted(shown ^ {index})
                 imgui.pop_style_color()
                 imgui.same_line()
                 imgui.text(printable(label))

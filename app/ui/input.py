@@ -9,9 +9,10 @@ from slimgui import imgui
 
 from .window import Window
 
-_SAME_NAME = "SPACE TAB ENTER ESCAPE BACKSPACE DELETE HOME END A C Q V X Y Z"
+_SAME_NAME = "SPACE TAB ENTER ESCAPE BACKSPACE DELETE HOME END A C F H M P Q R S T V X Y Z"
 _KEYS = {
     **{getattr(glfw, f"KEY_{name}"): imgui.Key[f"KEY_{name}"] for name in _SAME_NAME.split()},
+    glfw.KEY_KP_ENTER: imgui.Key.KEY_ENTER,
     glfw.KEY_LEFT: imgui.Key.KEY_LEFT_ARROW,
     glfw.KEY_RIGHT: imgui.Key.KEY_RIGHT_ARROW,
     glfw.KEY_LEFT_CONTROL: imgui.Key.MOD_CTRL,
@@ -27,6 +28,7 @@ class Input:
         self._window, self._io = window, imgui.get_io()
         self._last_frame = time.perf_counter()
         self.frames_owed = _SETTLING_FRAMES
+        self.dropped: list[str] = []  # the paths of files, for the viewer to take
         io = self._io
         for register, handle in (
             (glfw.set_cursor_pos_callback, io.add_mouse_pos_event),
@@ -35,10 +37,11 @@ class Input:
             (glfw.set_window_focus_callback, lambda focused: io.add_focus_event(bool(focused))),
             (glfw.set_mouse_button_callback, self._button),
             (glfw.set_key_callback, self._key),
+            (glfw.set_drop_callback, self.dropped.extend),
         ):
             register(window.handle, partial(self._event, handle))
 
-    def _event(self, handle: Callable[..., None], window: object, *details: float) -> None:
+    def _event(self, handle: Callable[..., None], window: object, *details: object) -> None:
         self.frames_owed = _SETTLING_FRAMES
         handle(*details)
 
@@ -47,6 +50,8 @@ class Input:
             self._io.add_mouse_button_event(button, action != glfw.RELEASE)
 
     def _key(self, key: int, scancode: int, action: int, modifiers: int) -> None:
+        if key == glfw.KEY_V and action == glfw.PRESS and modifiers & glfw.MOD_CONTROL:
+            imgui.set_clipboard_text(self._window.clipboard())  # ImGui has one of its own
         if key in _KEYS:
             self._io.add_key_event(_KEYS[key], action != glfw.RELEASE)
 

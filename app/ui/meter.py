@@ -1,6 +1,7 @@
 """The recent past of the frame rate and of each step's time."""
 
 import math
+import statistics
 import threading
 import time
 from collections import defaultdict, deque
@@ -27,6 +28,25 @@ class Meter:
         self._sums: dict[str, float] = defaultdict(float)
         self._count = 0
         self._sampled = time.perf_counter()
+        self._delays: deque[float] = deque(maxlen=15)
+        self._shown = 0.0
+
+    @property
+    def rate(self) -> float:
+        return 0.0 if math.isnan(self.rates[-1]) else self.rates[-1]
+
+    @property
+    def delay(self) -> float | None:
+        """Seconds from a frame's capture, or its turn, until the window has shown it."""
+        return statistics.median(self._delays) if self._delays else None
+
+    def shown(self, result: Result | None) -> None:
+        if result is None:
+            self._delays.clear()
+        elif result.finished != self._shown:
+            self._shown = result.finished
+            start = result.frame.arrival or result.finished - result.latency
+            self._delays.append(time.perf_counter() - start)
 
     def __call__(self, result: Result) -> None:
         with self._lock:

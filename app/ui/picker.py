@@ -5,14 +5,19 @@ from pathlib import Path
 
 from slimgui import imgui
 
-from ..catalog.resolve import Choice, catalogue, members, summary
-from ..files import printable
+from ..catalog.resolve import Choice, catalogue, members, saved_presets, summary
 from ..pipeline.ensemble import Ensemble
-from ..pipeline.switcher import Switcher
+from ..pipeline.switcher import ModelSwitcher
 from . import theme
 
-_CARRIED_OVER = "score", "overlap", "smooth", "mirrored"  # the others suit only their own model
-_COLUMNS = 2
+_CARRIED_OVER = (
+    "score",
+    "overlap",
+    "smooth",
+    "mirrored",
+    "track",
+)  # the others suit only their own model
+_COLUMNS = 0.42, 0.58
 
 
 def title(choice: Choice) -> str:
@@ -20,21 +25,32 @@ def title(choice: Choice) -> str:
 
 
 class Picker:
-    def __init__(self, switcher: Switcher, first: Choice) -> None:
+    def __init__(self, switcher: ModelSwitcher, first: Choice) -> None:
         self._switcher, self._first = switcher, first
-        self._members = {name: members(name) for name in (*catalogue(), *first.names)}
+        self._members = {
+            name: members(name) for name in (*catalogue(), *saved_presets(), *first.names)
+        }
         self._summaries = {name: summary(path) for name, path in catalogue().items()}
         self._precision = first.precision
         self._origin = first  # what ticks add to, or take from
         self._carried = {key: v for key, v in first.settings.items() if key in _CARRIED_OVER}
 
+    def add(self, name: str) -> None:
+        self._members[name] = members(name)
+
+    def run_alone(self, name: str) -> None:
+        self.add(name)
+        self._origin = self._alone(name)
+        self._switch((name,))
+
     def draw(self, ensemble: Ensemble) -> None:
-        theme.heading("Models")
         running, attempt = self._switcher.running, self._switcher.attempt
         wanted = attempt.choice if attempt else running
         names = wanted.names if wanted else ()
-        if imgui.begin_table("models", _COLUMNS):
-            for index, name in enumerate(self._members):
+        if imgui.begin_table("models", len(_COLUMNS)):
+            for share in _COLUMNS:
+                imgui.table_setup_column("", imgui.TableColumnFlags.WIDTH_STRETCH, share)
+            for index, name in enumerate(list(self._members)):
                 imgui.table_next_column()
                 imgui.push_id(index)
                 self._draw_entry(name, names, is_running=bool(running and name in running.names))
@@ -58,13 +74,12 @@ class Picker:
             imgui.Col.HEADER_HOVERED, theme.CHOSEN if is_running else theme.HOVERED
         )
         if imgui.selectable("##alone", is_running)[0]:
-            self._origin = self._alone(name)
-            self._switch((name,))
+            self.run_alone(name)
         imgui.pop_style_color()
         theme.tooltip(self._summaries.get(name, name))
         imgui.same_line()
         imgui.set_cursor_pos_x(start)
-        imgui.text(printable(Path(name).name))
+        imgui.text(theme.fitted(Path(name).name, imgui.get_content_region_avail()[0]))
 
     def _alone(self, name: str) -> Choice:
         first = self._first

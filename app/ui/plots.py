@@ -26,10 +26,9 @@ def draw_plots(meter: Meter) -> None:
     steps = {step: past for step, past in meter.milliseconds.items() if not np.isnan(past[-1])}
     text = (2 + -(-len(steps) // 2)) * imgui.get_text_line_height_with_spacing()
     spare = imgui.get_content_region_avail()[1] - text - 2 * imgui.get_style().item_spacing[1]
-    height = min(max(spare // 2, theme.em(2.5)), theme.em(6))
+    height = min(max(spare // 2, theme.em(2.5)), theme.em(8))
 
-    imgui.text(f"{np.nan_to_num(meter.rates[-1]):.1f} frames a second")
-    theme.tooltip("Frames finished over wall time. A video plays no faster than its own rate.")
+    imgui.text("Frames a second")
     colours = {step: _STEP_COLOURS.get(step, theme.MUTED) for step in steps}
     implot.begin_aligned_plots("speed")
     _plot("##rate", {theme.ACCENT: meter.rates}, height)

@@ -1,8 +1,12 @@
 """How the panel looks, and the small widgets that its sections share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from slimgui import imgui
 
 from ..files import printable
+from ..geometry import Rect
 from ..render.style import font_file
 
 Rgba = tuple[float, float, float, float]
@@ -17,10 +21,12 @@ ACCENT: Rgba = 0.38, 0.9, 0.68, 1.0
 CHOSEN: Rgba = 0.15, 0.4, 0.32, 1.0
 WARNING: Rgba = 1.0, 0.76, 0.36, 1.0
 ERROR: Rgba = 1.0, 0.5, 0.47, 1.0
+RECORDING: Rgba = 0.66, 0.17, 0.17, 1.0
 
 _FONT_SIZE = 18
+_STILL = imgui.WindowFlags.NO_DECORATION | imgui.WindowFlags.NO_MOVE
 _COLOURS = {
-    PANEL: "WINDOW_BG POPUP_BG SCROLLBAR_BG",
+    PANEL: "WINDOW_BG POPUP_BG SCROLLBAR_BG TAB TAB_DIMMED",
     FIELD: "FRAME_BG BUTTON CHECKBOX_SELECTED_BG",
     HOVERED: "FRAME_BG_HOVERED FRAME_BG_ACTIVE BUTTON_HOVERED HEADER_HOVERED SEPARATOR BORDER",
     TEXT: "TEXT",
@@ -37,6 +43,7 @@ def install() -> None:
     for colour, names in _COLOURS.items():
         for name in names.split():
             style.colors[imgui.Col[name]] = colour
+    style.colors[imgui.Col.TAB_SELECTED] = style.colors[imgui.Col.TAB_HOVERED] = CHOSEN
     style.window_border_size = 0
     style.separator_text_border_size = 1
 
@@ -48,7 +55,9 @@ def set_scale(scale: float) -> None:
     style.frame_padding = 8 * scale, 3 * scale
     style.item_spacing = 8 * scale, 5 * scale
     style.separator_text_padding = 0, 4 * scale
-    style.frame_rounding = style.grab_rounding = style.popup_rounding = 4 * scale
+    style.frame_rounding = style.grab_rounding = style.popup_rounding = style.tab_rounding = (
+        4 * scale
+    )
     style.grab_min_size = style.scrollbar_size = 12 * scale
 
 
@@ -69,11 +78,12 @@ def heading(text: str) -> None:
     imgui.pop_style_color()
 
 
-def field(name: str) -> str:
+def field(name: str, ems: float = 5, help_text: str = "") -> str:
     """Puts a name before the next widget, which then fills the row. Gives that widget's label."""
     imgui.align_text_to_frame_padding()
     imgui.text(name)
-    imgui.same_line(em(5))
+    tooltip(help_text)
+    imgui.same_line(em(ems))
     imgui.set_next_item_width(-imgui.FLT_MIN)
     return f"##{name}"
 
@@ -84,3 +94,57 @@ def tooltip(text: str) -> None:
         imgui.text(printable(text))
         imgui.pop_text_wrap_pos()
         imgui.end_tooltip()
+
+
+def right(text: str, colour: Rgba = MUTED) -> None:
+    spare = imgui.get_content_region_avail()[0] - imgui.calc_text_size(text)[0]
+    imgui.set_cursor_pos_x(imgui.get_cursor_pos_x() + max(spare, 0))
+    imgui.text_colored(colour, text)
+
+
+def fitted(text: str, width: float) -> str:
+    """With its middle left out, as far as it must be."""
+    whole = shown = printable(text)
+    kept = min(len(whole), 120) // 2
+    while kept > 1 and imgui.calc_text_size(shown)[0] > width:
+        kept -= 1
+        shown = f"{whole[:kept]}…{whole[-kept:]}"
+    return shown
+
+
+def literal(text: str) -> str:
+    """For a label, where ## would hide the rest."""
+    return printable(text).replace("##", "# #").replace("##", "# #")
+
+
+@contextmanager
+def large() -> Iterator[None]:
+    imgui.push_font(None, 1.5 * _FONT_SIZE)
+    yield
+    imgui.pop_font()
+
+
+@contextmanager
+def fixed(name: str, place: Rect) -> Iterator[None]:
+    imgui.set_next_window_pos(place[:2])
+    imgui.set_next_window_size(place[2:])
+    imgui.begin(
+        name,
+        flags=_STILL
+        | imgui.WindowFlags.NO_BRING_TO_FRONT_ON_FOCUS
+        | imgui.WindowFlags.NO_SCROLL_WITH_MOUSE,
+    )
+    yield
+    imgui.end()
+
+
+@contextmanager
+def card(name: str, top_middle: tuple[float, float], width: float) -> Iterator[None]:
+    """It floats over the picture, and is as tall as what is put in it."""
+    imgui.set_next_window_pos((round(top_middle[0] - width / 2), round(top_middle[1])))
+    imgui.set_next_window_size((width, 0))
+    imgui.push_style_var(imgui.StyleVar.WINDOW_ROUNDING, em(0.4))
+    imgui.begin(name, flags=_STILL | imgui.WindowFlags.NO_FOCUS_ON_APPEARING)
+    yield
+    imgui.end()
+    imgui.pop_style_var()

@@ -1,6 +1,4 @@
-"""The panel's pause, step and seek."""
-
-from pathlib import Path
+"""The toolbar's seek bar."""
 
 from slimgui import imgui
 
@@ -20,27 +18,13 @@ class Transport:
         self._player = player
         self._dragged_to: float | None = None
 
-    def draw(self, latest: Result | None) -> None:
-        player, source = self._player, self._player.feed.source
-        theme.heading("Source")
-        if latest is None:
-            theme.note(f"Waiting for {source.name}")
-            return
-        name = source.name if source.name == "demo" else Path(latest.source).name
-        dropped = f"  ·  {player.feed.dropped:,} dropped" if source.live else ""
-        theme.note(f"{name}  ·  {latest.size[0]} x {latest.size[1]}{dropped}", theme.TEXT)
-        if not (source.live or source.duration):
-            return
-        if imgui.button("Play###pause" if player.paused else "Pause###pause", (theme.em(3.1), 0)):
-            player.pause(not player.paused)
-        theme.tooltip("Space")
-        imgui.same_line()
-        if imgui.button("Step"):
-            player.step()
-        theme.tooltip("Right arrow")
-        if source.duration:
-            imgui.same_line()
+    def draw(self, latest: Result | None, width: float) -> None:
+        source = self._player.feed.source
+        if latest and source.duration and width > theme.em(5):
+            imgui.set_next_item_width(width)
             self._seek_bar(latest.time, source, source.duration)
+        else:
+            imgui.dummy((max(width, 0), 0))
 
     def _seek_bar(self, now: float, source: Source, duration: float) -> None:
         # While it is held, the handle stays under the mouse and does not follow the video.
@@ -49,15 +33,8 @@ class Transport:
         text = f"{_clock(shown)} / {_clock(duration)}"
         if len(source.files) > 1:
             text = f"{int(shown) + 1} / {len(source.files)}"
-        imgui.set_next_item_width(-imgui.FLT_MIN)
         flags = imgui.SliderFlags.NO_INPUT | imgui.SliderFlags.NO_ROUND_TO_FORMAT
         moved, target = imgui.slider_float("##seek", shown, 0, last, text, flags)
         if moved:
             self._player.seek(target)
         self._dragged_to = target if imgui.is_item_active() else None
-
-    def obey_keys(self) -> None:
-        if imgui.is_key_pressed(imgui.Key.KEY_SPACE, repeat=False):
-            self._player.pause(not self._player.paused)
-        if imgui.is_key_pressed(imgui.Key.KEY_RIGHT_ARROW):
-            self._player.step()

@@ -1,114 +1,136 @@
-"""The main thread's loop: the newest result on the right, the panel on the left."""
+"""The main thread's loop: the newest result, with the panel beside it and the toolbar below."""
 
 import logging
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 from slimgui import imgui, implot
 
+from ..capture import MODEL_SUFFIXES
+from ..capture.source import NoSource
 from ..catalog.resolve import Choice
 from ..errors import ViewfinderError
 from ..files import printable
-from ..geometry import centred
+from ..geometry import Rect, centred
+from ..pipeline.ensemble import Ensemble
 from ..pipeline.result import Result
-from ..pipeline.run import Run
-from ..pipeline.switcher import Switcher
+from ..pipeline.switcher import Attempt
 from ..render.gl import gl
 from ..render.renderer import Renderer
-from ..render.style import Look
-from . import theme
-from .banner import draw_banner
-from .filters import Filters
+from . import panel, theme, toolbar
+from .banner import draw_banners
 from .input import Input
-from .masks import draw_mask_controls
-from .meter import PERIOD, Meter
+from .meter import PERIOD
 from .painter import Painter
-from .picker import Picker, title
-from .plots import draw_plots
-from .transport import Transport
+from .picker import title
+from .remembered import Remembered
+from .session import Session, Start, open_session
 from .window import Window
 
-_PANEL_WIDTH = 310
-_FIXED = imgui.WindowFlags.NO_TITLE_BAR | imgui.WindowFlags.NO_RESIZE | imgui.WindowFlags.NO_MOVE
+
+def watch(
+    window: Window, start: Start, ensemble: Ensemble, remembered: Remembered, needs_model: bool
+) -> None:
+    with (
+        open_session(start, ensemble, remembered, window.wake) as session,
+        closing(Viewer(window, session, start.choice)) as viewer,
+    ):
+        viewer.loop(needs_model)
 
 
 class Viewer:
-    def __init__(
-        self, window: Window, run: Run, switcher: Switcher, meter: Meter, first: Choice, look: Look
-    ) -> None:
-        self._window, self._run, self._switcher, self._meter = window, run, switcher, meter
+    def __init__(self, window: Window, session: Session, first: Choice) -> None:
+        self._window, self._session = window, session
         self._cleanup = ExitStack()
         self._cleanup.callback(imgui.destroy_context, imgui.create_context())
         self._cleanup.callback(implot.destroy_context, implot.create_context())
         theme.install()
-        self._input, self._painter, self._renderer = Input(window), Painter(), Renderer(look)
-        self._picker, self._filters = Picker(switcher, first), Filters()
-        self._transport = Transport(run.player)
-        self._look = look
-        self._quitting = False
+        self._input, self._painter = Input(window), Painter()
+        self._renderer, self._panel = Renderer(session.remembered.look), panel.Panel(session, first)
+        self._toolbar = toolbar.Toolbar(window, session, self._panel.filters)
+        self._logged: dict[object, Attempt[Any]] = {}  # each switcher's last failure
 
     def loop(self, needs_model: bool) -> None:
         """Until the user or the run ends it. With `needs_model`, so does a failed first load."""
+        session, first = self._session, self._session.models.last
+        switchers = session.switchers
         self._window.show()
-        first, reported = self._switcher.last, None
-        while not (self._quitting or self._window.closing or self._run.finished.is_set()):
-            animating = self._input.frames_owed or self._switcher.attempt
+        while not (self._window.closing or session.run.finished.is_set()):
+            animating = self._input.frames_owed or any(switcher.attempt for switcher in switchers)
             self._window.wait(1 / 30 if animating else PERIOD)
-            if (last := self._switcher.last) and last.failure and last is not reported:
-                if needs_model and last is first:
-                    raise ViewfinderError(last.failure)
-                logging.getLogger(__name__).warning("%s", last.failure)  # where it can be copied
-                reported = last
+            if needs_model and first and first.failure:
+                raise ViewfinderError(first.failure)
+            for switcher in switchers:
+                if (
+                    (last := switcher.last)
+                    and last.failure
+                    and last is not self._logged.get(switcher)
+                ):
+                    logging.getLogger(__name__).warning(
+                        "%s", last.failure
+                    )  # where it can be copied
+                    self._logged[switcher] = last
             self._draw()
 
     def close(self) -> None:
+        session = self._session
+        session.note_source()
+        if session.models.running:
+            session.remembered.keep_choice(session.models.running)
+        session.remembered.save()
         self._cleanup.close()
 
     def _draw(self) -> None:
-        window, latest = self._window, self._run.latest
-        self._meter.sample(latest)
+        window, session = self._window, self._session
+        is_empty = bool(isinstance(session.source, NoSource) or session.run.player.failure)
+        latest = None if is_empty else session.run.latest
+        session.meter.sample(latest)
         self._input.begin_frame()
         pixels, scale = window.pixels, window.scale
-        unit = scale / imgui.get_io().display_framebuffer_scale[0]
-        theme.set_scale(unit)
+        per_unit = imgui.get_io().display_framebuffer_scale[0]
+        theme.set_scale(scale / per_unit)
         imgui.new_frame()  # type: ignore[no-untyped-call]
-        self._obey_keys()
-        self._lay_out_panel(latest, _PANEL_WIDTH * unit)
-        draw_banner(self._switcher, _PANEL_WIDTH * unit, window.size[0])
+        area = self._lay_out(latest, is_empty, scale / per_unit)
         imgui.render()
 
         gl.glClearColor(*theme.BACKDROP)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)
-        panel = round(_PANEL_WIDTH * scale)
-        if latest is not None and pixels[0] > panel and pixels[1]:
-            place = centred(latest.frame.shown_size, (pixels[0] - panel, pixels[1]))
-            self._renderer.draw(latest, place._replace(left=place.left + panel), pixels, scale)
+        left, _, width, height = (round(number * per_unit) for number in area)
+        if latest is not None and width > 0 and height > 0:
+            place = centred(latest.frame.shown_size, (width, height))
+            self._renderer.draw(latest, place._replace(left=place.left + left), pixels, scale)
         self._painter.paint(imgui.get_draw_data(), pixels)
         window.present()
-        running, source = self._switcher.running, Path(self._run.player.feed.source.name).name
-        window.set_title(
-            printable(f"{(running and title(running)) or 'No model'} on {source} - Viewfinder")
-        )
+        session.meter.shown(latest)
+        models = (session.models.running and title(session.models.running)) or "No model"
+        window.set_title(printable(f"{models} on {session.source_title or 'nothing'} - Viewfinder"))
 
-    def _obey_keys(self) -> None:
-        if not imgui.get_io().want_text_input:
-            self._transport.obey_keys()
-            self._quitting = imgui.is_key_pressed(imgui.Key.KEY_Q)
+    def _lay_out(self, latest: Result | None, is_empty: bool, unit: float) -> Rect:
+        """Gives the room that is left for the picture."""
+        session, (width, height) = self._session, self._window.size
+        self._toolbar.obey_keys()
+        while self._input.dropped:
+            self._open_dropped(self._input.dropped.pop(0))
+        area = Rect(0, 0, width, height)
+        if self._toolbar.shows_panel:
+            left, bar = round(panel.WIDTH * unit), round(toolbar.HEIGHT * unit)
+            area = Rect(left, 0, width - left, height - bar)
+            self._panel.draw(latest, Rect(0, 0, left, area.height))
+            self._toolbar.draw(latest, Rect(0, area.height, width, bar))
+        if self._panel.filters.apply(session.run.ensemble.stages):
+            session.run.player.refresh()
+        if is_empty and not (session.sources and session.sources.attempt):
+            self._panel.sources.draw_empty_state(area)
+        draw_banners(session, area)
+        self._toolbar.draw_keys(area)
+        return area
 
-    def _lay_out_panel(self, latest: Result | None, width: float) -> None:
-        ensemble = self._run.ensemble
-        imgui.set_next_window_pos((0, 0))
-        imgui.set_next_window_size((width, self._window.size[1]))
-        imgui.begin("Viewfinder", flags=_FIXED)
-        self._picker.draw(ensemble)
-        if self._filters.draw(ensemble.stages):
-            self._run.player.refresh()
-        if latest and any(objects.masks is not None for objects in latest.objects.values()):
-            draw_mask_controls(self._look)
-        self._transport.draw(latest)
-        theme.heading("Speed")
-        theme.note(str(ensemble.backend.target))
-        if ensemble.backend.reason:
-            theme.note(f"On the CPU: {ensemble.backend.reason}.", theme.WARNING)
-        draw_plots(self._meter)
-        imgui.end()
+    def _open_dropped(self, name: str) -> None:
+        if Path(name).suffix.lower() in MODEL_SUFFIXES:
+            self._panel.models.run_alone(name)
+        elif self._session.sources:
+            self._session.note_source()
+            self._session.sources.switch(name)
+        else:
+            self._session.notices.tell("With --frames or an output, the source stays.")

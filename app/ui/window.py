@@ -1,6 +1,7 @@
 """A GLFW window with an OpenGL ES 3.0 context."""
 
 import os
+from typing import Any
 
 from ..errors import ViewfinderError
 from ..geometry import Size
@@ -15,7 +16,12 @@ if not os.environ.get("DISPLAY"):
 import glfw  # noqa: E402
 
 SIZE = 1280, 720
-MIN_SIZE = 640, 360
+MIN_SIZE = 640, 480
+
+
+def _holds(monitor: Any, x: float, y: float) -> bool:
+    left, top, width, height = glfw.get_monitor_workarea(monitor)
+    return bool(left <= x < left + width and top <= y < top + height)
 
 
 class Window:
@@ -30,6 +36,7 @@ class Window:
             glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, 3)
             glfw.window_hint(glfw.ALPHA_BITS, 0)
             glfw.window_hint(glfw.SCALE_TO_MONITOR, True)
+            glfw.window_hint(glfw.AUTO_ICONIFY, False)  # full screen outlasts a loss of focus
             glfw.window_hint(glfw.VISIBLE, False)
             self.handle = glfw.create_window(*SIZE, "Viewfinder", None, None)
             glfw.make_context_current(self.handle)
@@ -41,6 +48,9 @@ class Window:
         glfw.swap_interval(1)
         glfw.set_window_size_limits(self.handle, *MIN_SIZE, glfw.DONT_CARE, glfw.DONT_CARE)
         self._title = ""
+        self._windowed: tuple[int, int, int, int] | None = (
+            None  # its place and size, while it fills a screen
+        )
 
     @property
     def size(self) -> Size:
@@ -61,6 +71,33 @@ class Window:
     @property
     def closing(self) -> bool:
         return bool(glfw.window_should_close(self.handle))
+
+    @property
+    def is_full_screen(self) -> bool:
+        return self._windowed is not None
+
+    def toggle_full_screen(self) -> None:
+        if self._windowed:
+            no_monitor: Any = None
+            glfw.set_window_monitor(self.handle, no_monitor, *self._windowed, glfw.DONT_CARE)
+            self._windowed = None
+        elif monitors := glfw.get_monitors():
+            self._windowed = left, top, width, height = (
+                *glfw.get_window_pos(self.handle),
+                *self.size,
+            )
+            monitor = next(
+                (m for m in monitors if _holds(m, left + width / 2, top + height / 2)), monitors[0]
+            )
+            mode = glfw.get_video_mode(monitor)
+            glfw.set_window_monitor(self.handle, monitor, 0, 0, *mode.size, mode.refresh_rate)
+
+    def clipboard(self) -> str:
+        content: Any = glfw.get_clipboard_string(self.handle) or b""
+        return str(content, errors="replace")
+
+    def ask_to_close(self) -> None:
+        glfw.set_window_should_close(self.handle, True)
 
     def show(self) -> None:
         glfw.show_window(self.handle)

@@ -1,6 +1,7 @@
 import os
 from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -125,6 +126,47 @@ def test_a_video_that_is_cut_short_says_so(tmp_path, caplog):
     assert "of its 4.0 seconds" in caplog.text
 
 
+@pytest.mark.parametrize("suffix", ["mp4", "ts", "mkv"])
+def test_a_damaged_stretch_is_stepped_over(tmp_path, suffix):
+    noise = np.random.default_rng(0).integers(30, size=(100, 320, 320, 1), dtype=np.uint8)
+    pictures = np.maximum(markers.clip(100), noise * 4)
+    path = media.write_video(tmp_path / f"a.{suffix}", pictures, 25, b_frames=True, codec="libx264")
+    content = bytearray(path.read_bytes())
+    start, length = len(content) * 4 // 10, len(content) // 10
+    content[start : start + length] = np.random.default_rng(0).bytes(length)
+    path.write_bytes(content)
+    times = [frame.time for frame in frames_of(path)]
+    assert 60 < len(times) < 100 and times == sorted(set(times))
+    assert times[-1] == pytest.approx(99 / 25)
+
+
+@pytest.mark.parametrize("layout", ["gray", "gray10le"])
+@pytest.mark.parametrize("full_range", [False, True])
+def test_grey_video_in_both_ranges(tmp_path, layout, full_range):
+    levels = np.array([0, 128, 255]) if full_range else np.array([16, 126, 235])
+    deep = layout != "gray"
+    samples = np.tile(levels.repeat(16), (16, 1)).astype("<u2" if deep else "u1") << 2 * deep
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", 25, width=48, height=16, pix_fmt=layout)
+        picture = av.VideoFrame.from_ndarray(samples, layout)
+        picture.color_range = stream.codec_context.color_range = 1 + full_range
+        container.mux(stream.encode(picture) + stream.encode())
+    [frame] = frames_of(tmp_path / "a.mkv")
+    np.testing.assert_allclose(rgb(frame)[8, 8::16].T, [[0, 128, 255]] * 3, atol=2)
+
+
+def test_8k_runs_and_more_is_refused_before_decoding(cli, model, tmp_path):
+    picture = markers.picture((7680, 4320), red=(960, 540, 1920, 1080))
+    path = media.write_video(tmp_path / "a.mkv", [picture])
+    outputs = "--results", "-", "--screenshot", tmp_path / "a.jpg"
+    assert (
+        "[960.0, 540.0, 1920.0, 1080.0]" in cli("run", path, "-m", model, "--headless", *outputs)[1]
+    )
+    assert Image.open(tmp_path / "a.jpg").getpixel((1400, 800))[0] > 245
+    with pytest.raises(ViewfinderError, match="8200 x 16 pixels"):
+        open_source(str(media.write_video(tmp_path / "b.mkv", [np.zeros((16, 8200, 3), "u1")])))
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [
@@ -135,7 +177,7 @@ def test_a_video_that_is_cut_short_says_so(tmp_path, caplog):
         ("text.jpg", "Cannot read"),
         ("wide.png", "8200 x 1 pixels"),
         ("977", "Cannot read the camera /dev/video977.* Plug it in"),
-        ("rtsp://me:secret@127.0.0.1/a", "not supported"),
+        ("ftp://me:secret@127.0.0.1/a", "not supported"),
     ],
 )
 def test_a_bad_source_is_explained(tmp_path, monkeypatch, name, message):

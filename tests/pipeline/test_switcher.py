@@ -8,11 +8,12 @@ from tests.support.media import PacedSource
 from tests.support.waiting import until
 from viewfinder import ViewfinderError
 from viewfinder.catalog.resolve import Choice
-from viewfinder.pipeline.ensemble import Ensemble, History
+from viewfinder.pipeline.ensemble import Ensemble
 from viewfinder.pipeline.feed import Feed
+from viewfinder.pipeline.history import History
 from viewfinder.pipeline.player import Player
 from viewfinder.pipeline.run import Run
-from viewfinder.pipeline.switcher import Switcher
+from viewfinder.pipeline.switcher import ModelSwitcher
 
 
 class Session:
@@ -21,7 +22,7 @@ class Session:
         source = PacedSource(markers.picture(red=(0, 0, 40, 40)), 0.005, live=False)
         ensemble = Ensemble(backend, self.first.models())
         self.run = Run(Player(Feed(source, backend.pin)), ensemble, [self._note])
-        self.switcher = Switcher(self.run, self.first)
+        self.switcher = ModelSwitcher(self.run, self.first)
 
     def _note(self, result):
         self.seen.append((result.number, *(found.model for found in result)))

@@ -101,6 +101,33 @@ def test_a_masks_opacity_and_outline_follow_the_look():
         assert canvas.paint(shown)[140, 100:220, 1].max() == pytest.approx(90 + 0.6 * 165, abs=2)
 
 
+@pytest.mark.parametrize("layout", ["yuv420p", "yuv420p10le"])
+@pytest.mark.parametrize("matrix", ["bt601", "bt709"])
+@pytest.mark.parametrize("full_range", [False, True])
+def test_colours_survive_any_encoding(canvas, tmp_path, layout, matrix, full_range):
+    options = {"layout": layout, "matrix": matrix, "full_range": full_range}
+    path = media.write_video(
+        tmp_path / "a.mkv", [np.full((16, 16, 3), (200, 30, 40), "u1")], **options
+    )
+    drawn = canvas.paint(result(open_source(str(path)).read()))
+    np.testing.assert_allclose(drawn[8, 8, :3], [200, 30, 40], atol=4)
+
+
+def test_a_mirror_turns_the_picture_the_box_and_the_trail_but_not_the_text():
+    from viewfinder.render.canvas import Canvas
+
+    frame = Frame.from_image(markers.picture((320, 240), blue=(20, 100, 100, 140)), "rgb")
+    [plain] = result(frame, [20, 100, 100, 140, 0.9, 0]).objects.values()
+    tracked = replace(plain, tracks=np.int32([3]), trails=np.float32([[[60, 220], [60, 150]]]))
+    shown = Result(frame, {"m": tracked}, {}, 0)
+    with closing(Canvas(look := Look())) as canvas:
+        before, look.mirrored = canvas.paint(shown), True
+        after = canvas.paint(shown)
+    np.testing.assert_allclose(after[102:].astype(int), before[102:, ::-1], atol=2)
+    assert has_colour(before[160:200, 55:65], 3).any()
+    assert (after[82:98, 222:280] == before[82:98, 22:80]).all()
+
+
 def test_left_and_right_are_told_apart_and_unseen_points_are_left_out(canvas):
     names = "left_hip", "left_knee", "right_hip", "right_knee", "right_ankle"
     points = [[200, 60, 1], [200, 140, 1], [100, 60, 1], [100, 140, 1], [100, 220, 0.1]]

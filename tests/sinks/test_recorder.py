@@ -12,7 +12,7 @@ from viewfinder.sinks.recorder import Recorder
 
 def record(source_path, target, seek_after=None):
     source = open_source(str(source_path))
-    with closing(source), closing(Recorder(target, source.rate, live=False)) as recorder:
+    with closing(source), closing(Recorder(target, source.rate)) as recorder:
         for count, frame in enumerate(iter(source.read, None), start=1):
             recorder(Result(frame, {}, {}, 0))
             if count == seek_after:

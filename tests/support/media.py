@@ -25,14 +25,17 @@ def write_video(
     full_range=False,
     b_frames=False,
     pixel_aspect=1,
+    codec=None,
 ):
     """From RGB pictures; lossless unless it has B-frames. `times` are milliseconds."""
     space, tag = _FFMPEG_SPACES[matrix]
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("ffv1" if path.suffix == ".mkv" else "libx264", rate=rate)
+        stream = container.add_stream(
+            codec or ("ffv1" if path.suffix == ".mkv" else "libx264"), rate=rate
+        )
         h264 = {"g": "25", "bf": "3", "b_strategy": "0"} if b_frames else {"qp": "0", "g": "10"}
         codec = stream.codec_context
-        codec.options = {} if path.suffix == ".mkv" else h264
+        codec.options = h264 if codec.name == "libx264" else {}
         codec.sample_aspect_ratio = Fraction(pixel_aspect)
         codec.height, codec.width = pictures[0].shape[:2]
         codec.pix_fmt, codec.colorspace, codec.color_range = layout, tag, 1 + full_range

@@ -6,8 +6,9 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from PIL import ImageGrab
+from PIL import Image, ImageGrab
 
+from tests.support import markers, xdnd
 from tests.support.waiting import VIEWFINDER, until
 
 
@@ -51,6 +52,17 @@ class Desktop:
         time.sleep(0.3)  # ImGui must see the pointer arrive before it sees the click
         self.xdotool("click", 1)
 
+    def press(self, *keys):
+        self.xdotool("mousemove", 800, 400, "key", "--delay", 300, *keys)
+
+    def type(self, text):
+        time.sleep(0.5)  # for the field to take the focus
+        self.xdotool("type", text)
+        self.xdotool("key", "Return")
+
+    def drop(self, path):
+        xdnd.drop(self._display, int(self.xdotool("search", "--name", "Viewfinder")), path)
+
     def screen(self):
         return np.asarray(ImageGrab.grab(xdisplay=self._display), int)
 
@@ -61,3 +73,9 @@ def desktop():
         pytest.skip("needs Xvfb and xdotool")
     with ExitStack() as stack:
         yield Desktop(stack)
+
+
+@pytest.fixture
+def picture(tmp_path):
+    Image.fromarray(markers.picture(red=(40, 80, 80, 120))).save(tmp_path / "a.png")
+    return tmp_path / "a.png"

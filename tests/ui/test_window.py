@@ -3,48 +3,14 @@
 import signal
 import time
 
-import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support import markers, media
+from tests.support import media
 from tests.support.waiting import until
-from viewfinder.catalog.resolve import catalogue
-from viewfinder.render.style import SIDE_COLOURS, class_colour
+from tests.ui.places import PANEL, marker_place, row_of, shows_class, tick_of, where
+from viewfinder.render.style import SIDE_COLOURS
 from viewfinder.ui import theme
-
-PANEL = 310
-
-
-def row_of(name):
-    """Where the picker has a model's name. The user's own comes last."""
-    row, column = divmod([*catalogue(), name].index(name), 2)
-    return 90 + 145 * column, 56 + 28 * row
-
-
-def tick_of(name):
-    x, y = row_of(name)
-    return x - 64, y
-
-
-def where(pixels, colour):
-    return (np.abs(pixels - np.multiply(colour[:3], 255)) < 2).all(axis=-1)
-
-
-def shows_class(desktop, class_id):
-    return where(desktop.screen()[:, PANEL:], class_colour(class_id)).sum() > 200
-
-
-def marker_place(desktop):
-    """The red marker's left, top, width and height on the screen."""
-    rows, columns = np.nonzero(np.abs(desktop.screen() - [255, 0, 0]).sum(axis=-1) < 30)
-    return len(rows) and (columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1)
-
-
-@pytest.fixture
-def picture(tmp_path):
-    Image.fromarray(markers.picture(red=(40, 80, 80, 120))).save(tmp_path / "a.png")
-    return tmp_path / "a.png"
 
 
 def test_a_click_switches_the_model(desktop, model, tiny, photos, tmp_path, monkeypatch):
@@ -96,7 +62,7 @@ def test_a_download_shows_its_progress_and_can_be_cancelled(
     server.flowing.clear()
     desktop.open(picture, "-m", server.card(tmp_path, model))
     until(lambda: shows_progress() and marker_place(desktop))
-    desktop.click(1000, 63)
+    desktop.click(1020, 63)
     until(lambda: not shows_progress())
     desktop.wait_for_title("No model on")
 
@@ -105,8 +71,8 @@ def test_the_score_slider_acts_on_a_still_picture(desktop, model, picture):
     desktop.open(picture, "-m", model)
     desktop.wait_for_title("markers.cfg on")
     until(lambda: shows_class(desktop, 0))
-    slider = row_of("markers.cfg")[1] + 93
-    desktop.click(294, slider)
+    slider = row_of("markers.cfg")[1] + 90
+    desktop.click(331, slider)
     until(lambda: not shows_class(desktop, 0))
     desktop.click(190, slider)
     until(lambda: shows_class(desktop, 0))
@@ -115,9 +81,9 @@ def test_the_score_slider_acts_on_a_still_picture(desktop, model, picture):
 def test_the_picture_keeps_its_shape_when_the_window_changes(desktop, model, picture):
     desktop.open(picture, "-m", model, "--score", "1")
     desktop.wait_for_title("markers.cfg on")
-    until(lambda: marker_place(desktop) == pytest.approx((525, 180, 90, 90), abs=2))
+    until(lambda: marker_place(desktop) == pytest.approx((561, 169, 84, 84), abs=2))
     desktop.xdotool("search", "--name", "Viewfinder", "windowsize", PANEL + 400, 700)
-    until(lambda: marker_place(desktop) == pytest.approx((360, 250, 50, 50), abs=2))
+    until(lambda: marker_place(desktop) == pytest.approx((400, 228, 50, 50), abs=2))
 
 
 def test_the_arrow_key_pauses_and_steps_and_ctrl_c_ends_it(desktop, model, video):
@@ -129,7 +95,7 @@ def test_the_arrow_key_pauses_and_steps_and_ctrl_c_ends_it(desktop, model, video
         time.sleep(1)
         return marker_place(desktop)[0]
 
-    assert any(step() + 90 == pytest.approx(step(), abs=3) for _ in range(3))
+    assert any(step() + 84.5 == pytest.approx(step(), abs=3) for _ in range(3))
     process.send_signal(signal.SIGINT)
     assert process.wait(2) == 130
 

@@ -28,7 +28,7 @@ def criteria_size(places: int, class_count: int) -> int:
 
 def pack_criteria(host: Bytes, criteria: Criteria, place: Sequence[float], classes: int) -> None:
     """The score and the rivalry, the numbers of `place`, and then a bit for each class."""
-    score, overlap, exponent, wanted, by_class = criteria
+    score, overlap, exponent, wanted, by_class, _ = criteria
     limits = score, overlap, -1 if exponent is None else exponent, by_class
     bits = np.packbits([wanted is None or c in wanted for c in range(classes)], bitorder="little")
     struct.pack_into(f"<3fi{len(place)}f{len(bits)}s", host.data, 0, *limits, *place, bytes(bits))

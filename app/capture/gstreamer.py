@@ -1,0 +1,171 @@
+"""A GStreamer pipeline, in a child process that needs no bindings and whose crash is survived.
+
+Its raw frames come through a pipe in Matroska, which carries their times and colours.
+"""
+
+import fcntl
+import os
+import re
+import select
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Generator
+from contextlib import ExitStack, suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import IO
+
+import av
+
+from ..errors import ViewfinderError
+from ..frame import Frame
+from ..passwords import redacted, scrubbed
+from .decoding import live_frames, video_of
+from .live import CONNECT_SECONDS, SILENCE_SECONDS, LiveSource
+from .source import Wishes
+
+LAUNCHER = "gst-launch-1.0"
+ELEMENTS = "videoconvert", "matroskamux", "fdsink"
+INSTALL = "On Debian or Ubuntu: sudo apt install gstreamer1.0-tools gstreamer1.0-plugins-good"
+# GStreamer pads the rows of I420 at other sizes, which FFmpeg would not know.
+_LAYOUTS = "video/x-raw,format=I420,width=[8,8192,8],height=[2,8192,2];video/x-raw,format=YUY2"
+_TAIL = f"! videoconvert ! {_LAYOUTS} ! matroskamux streamable=true ! fdsink"
+_FROM_A_SERVER = re.compile(r"\b(rtsp|rtmp2?|srt|tcpclient)src\b")  # whose end is an outage
+_PIPE_BYTES = 1 << 20
+_POLL_SECONDS = 0.1
+
+
+def csi_pipeline(sensor: int, wishes: Wishes) -> str:
+    """Through a Jetson's image processor, which makes a picture of raw Bayer."""
+    (width, height), rate = (
+        wishes.size or (1280, 720),
+        Fraction(wishes.rate or 30).limit_denominator(1001),
+    )
+    mode = f"width={width},height={height},framerate={rate.numerator}/{rate.denominator}"
+    return (
+        f"nvarguscamerasrc sensor-id={sensor} ! video/x-raw(memory:NVMM),{mode},format=NV12 "
+        "! nvvidconv ! video/x-raw,format=I420"
+    )
+
+
+def launch_words(pipeline: str) -> list[str]:
+    """Split as a shell would, though none is run. An appsink, as OpenCV wants, is dropped."""
+    try:
+        words = shlex.split(re.sub(r"!\s*appsink\b[^!]*$", "", pipeline))
+    except ValueError:
+        raise ViewfinderError("The GStreamer pipeline has a quote that is not closed.") from None
+    if not words:
+        raise ViewfinderError("gst: needs a pipeline after it, such as gst:videotestsrc.")
+    return words
+
+
+class GStreamer(LiveSource):
+    def __init__(self, pipeline: str, name: str = "") -> None:
+        self._pipeline, self._words = pipeline, launch_words(pipeline)
+        named = (Path(word.partition("location=")[2].strip('"')) for word in self._words)
+        self.files = [path for path in named if os.path.isfile(path)]  # noqa: PTH113
+        self.live = False  # until GStreamer says that it is
+        super().__init__(name or f"gst:{redacted(pipeline)}")
+
+    def connect(self) -> Generator[Frame, None, None]:
+        if not shutil.which(LAUNCHER):
+            raise ViewfinderError(f"{self.name} needs GStreamer, which is missing. {INSTALL}")
+        with ExitStack() as cleanup:
+            log = cleanup.enter_context(tempfile.TemporaryFile())
+            process, pipe = self._launch(log, cleanup)
+            with suppress(av.FFmpegError):  # GStreamer's own message says more
+                options = {"analyzeduration": "1", "fpsprobesize": "0"}
+                container = av.open(pipe, "r", "matroska", options, buffer_size=_PIPE_BYTES)
+                stream = video_of(cleanup.enter_context(container), self.name)
+                is_served = bool(_FROM_A_SERVER.search(self._pipeline))
+                self.live = is_served or "Pipeline is live" in _said(log)
+                self.rate, pipe.patience = float(stream.average_rate or 30), SILENCE_SECONDS
+                yield from live_frames(container, stream, self.name)
+            if pipe.is_silent:
+                raise ViewfinderError(f"{self.name} gives no frames. Check its source.")
+            if self.stopping.is_set():
+                return
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(CONNECT_SECONDS)
+            if process.returncode != 0 or _FROM_A_SERVER.search(self._pipeline):
+                raise self._failure(_said(log))
+
+    def _launch(
+        self, log: IO[bytes], cleanup: ExitStack
+    ) -> tuple[subprocess.Popen[bytes], "_Pipe"]:
+        ours, theirs = os.pipe()
+        cleanup.callback(os.close, ours)
+        with suppress(OSError):  # the system may allow less
+            fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        try:
+            process = subprocess.Popen(
+                [
+                    LAUNCHER,
+                    "--no-fault",
+                    "--",
+                    *self._words,
+                    *_TAIL.split(),
+                    f"fd={theirs}",
+                    "sync=false",
+                ],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs],
+                env=os.environ | {"LC_ALL": "C.UTF-8", "LANGUAGE": "en"},
+                start_new_session=True,  # Ctrl-C is ours to handle
+            )
+        finally:
+            os.close(theirs)
+        cleanup.callback(_stop, process, ours)
+        return process, _Pipe(ours, self.stopping)
+
+    def _failure(self, said: str) -> ViewfinderError:
+        found = re.search(r"(?:erroneous pipeline: |ERROR: (?:from element \S*/)?)(.*)", said)
+        cause = scrubbed(found[1], self._pipeline).rstrip(".") if found else "it has ended"
+        remedy = f"Try it with {LAUNCHER}, and end it with raw video and no sink."
+        if 'no element "nvarguscamerasrc"' in cause:
+            remedy = "CSI and raw Bayer cameras need a Jetson. Elsewhere, try gst:libcamerasrc."
+        elif "no element" in cause:
+            remedy = "Check its spelling, or install the plugin that has it."
+        return ViewfinderError(f"Cannot read {self.name}: {cause}. {remedy}")
+
+
+def _said(log: IO[bytes]) -> str:
+    return os.pread(log.fileno(), 1 << 20, 0).decode(errors="replace")
+
+
+def _stop(process: subprocess.Popen[bytes], pipe: int) -> None:
+    """Gently at first: a Jetson's camera stays busy if its reader is killed."""
+    process.send_signal(signal.SIGINT)
+    os.set_blocking(pipe, False)
+    deadline = time.monotonic() + 2
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            os.read(pipe, _PIPE_BYTES)  # it cannot stop in the middle of a write
+        time.sleep(0.005)
+    process.kill()
+    process.wait()
+
+
+class _Pipe:
+    """A file for FFmpeg that ends when its writer is silent for too long, or when told to."""
+
+    def __init__(self, descriptor: int, stopping: threading.Event) -> None:
+        self._descriptor, self._stopping = descriptor, stopping
+        self.patience, self.is_silent = 3 * CONNECT_SECONDS, False  # its first start scans plugins
+        self._arrivals = select.poll()
+        self._arrivals.register(descriptor, select.POLLIN)
+
+    def read(self, size: int) -> bytes:
+        deadline = time.monotonic() + self.patience
+        while not (self.is_silent or self._stopping.is_set()):
+            if self._arrivals.poll(_POLL_SECONDS * 1000):
+                return os.read(self._descriptor, size)
+            self.is_silent = time.monotonic() > deadline
+        return b""

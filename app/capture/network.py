@@ -1,0 +1,83 @@
+"""RTSP and HTTP. FFmpeg's errors quote the password, so only their causes are passed on."""
+
+import math
+from collections.abc import Generator
+from dataclasses import replace
+from functools import partial
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from ..errors import ViewfinderError
+from ..frame import Frame
+from ..passwords import redacted
+from .decoding import ANY_TAGS, live_frames, video_of
+from .live import CONNECT_SECONDS, SILENCE_SECONDS, LiveSource
+from .source import Source
+from .video import Video
+
+SCHEMES = "rtsp", "rtsps", "http", "https"
+_OPTIONS = {
+    "protocol_whitelist": "http,https,httpproxy,tcp,tls,udp,rtp,srtp,crypto",  # and no local file
+    "rtsp_flags": "prefer_tcp",  # a lost datagram would smear the picture
+    "allowed_media_types": "video",
+    "max_delay": "100000",
+    "analyzeduration": "1",  # microseconds; 0 means five seconds
+    "fpsprobesize": "0",
+}
+_REMEDIES = {
+    av.error.HTTPUnauthorizedError: "Check the password. Write / # ? in it as %2F %23 %3F.",
+    av.error.HTTPNotFoundError: "Check the path after the host's name.",
+    av.error.InvalidDataError: "Give the address of the stream itself, not of a web page.",
+}
+
+
+def open_url(address: str) -> Source:
+    """A file on a web server is still a file: it has a length, and loses no frame."""
+    scheme, _, rest = address.partition("://")
+    address = f"{scheme.lower()}://{rest}"
+    container, stream = _open(address)
+    if address.startswith("http") and container.duration:
+        container.close()
+        return Video(redacted(address), partial(_open, address))
+    return NetworkStream(address, container, stream)
+
+
+def _open(address: str) -> tuple[InputContainer, VideoStream]:
+    timeouts = CONNECT_SECONDS, SILENCE_SECONDS
+    try:
+        container = av.open(address, container_options=_OPTIONS, timeout=timeouts, **ANY_TAGS)
+    except av.FFmpegError as error:
+        failure = _failure(address, error)
+    else:
+        return container, video_of(container, redacted(address))
+    raise failure  # out here it carries no trace of FFmpeg's error
+
+
+def _failure(address: str, error: av.FFmpegError) -> ViewfinderError:
+    cause = "it does not answer" if isinstance(error, av.ExitError) else error.strerror
+    remedy = _REMEDIES.get(type(error), "Check the address, and that the camera is switched on.")
+    return ViewfinderError(f"Cannot read {redacted(address)}: {cause}. {remedy}")
+
+
+class NetworkStream(LiveSource):
+    def __init__(self, address: str, container: InputContainer, stream: VideoStream) -> None:
+        self._address, self._opened_already = address, [(container, stream)]
+        super().__init__(redacted(address))
+
+    def connect(self) -> Generator[Frame, None, None]:
+        container, stream = (
+            self._opened_already.pop() if self._opened_already else _open(self._address)
+        )
+        # A server that stops looks like the end of a file.
+        failure = ViewfinderError(f"{self.name} has stopped sending. Check the camera.")
+        with container:
+            has_stamps = container.format.name not in ("mpjpeg", "mjpeg", "jpeg_pipe", "h264")
+            self.mode = stream.codec_context.name.upper()
+            try:
+                for frame in live_frames(container, stream, self.name):
+                    yield frame if has_stamps else replace(frame, time=math.nan)
+            except av.FFmpegError as error:
+                failure = _failure(self._address, error)
+        raise failure

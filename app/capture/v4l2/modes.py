@@ -1,0 +1,133 @@
+"""The pixel formats, sizes and rates that a camera offers, and the choice among them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ...errors import ViewfinderError
+from ...frame import MAX_SIDE
+from ...geometry import Size
+from ..source import ANY_MODE, Wishes
+from .node import CAPTURE, Node, Request, text
+
+_ENUM_FMT = Request(2, "II4x32s4s16x")  # index, type, description and code
+_ENUM_FRAMESIZES = Request(74, "I4sI6I8x")  # index, code and kind; then a size, or their ranges
+_ENUM_FRAMEINTERVALS = Request(75, "I4sIII6I8x")  # likewise, with a size after the code
+_DISCRETE = 1
+
+
+class PixelFormat(NamedTuple):
+    code: bytes
+    ffmpeg: str  # its name for the layout or the codec
+    is_compressed: bool = False
+
+
+# At equal speed the earlier is chosen. H.264 costs delay, so it comes only if nothing else does.
+PIXEL_FORMATS = {
+    "yuyv": PixelFormat(b"YUYV", "yuyv422"),
+    "uyvy": PixelFormat(b"UYVY", "uyvy422"),
+    "nv12": PixelFormat(b"NV12", "nv12"),
+    "yu12": PixelFormat(b"YU12", "yuv420p"),
+    "rgb3": PixelFormat(b"RGB3", "rgb24"),
+    "bgr3": PixelFormat(b"BGR3", "bgr24"),
+    "mjpeg": PixelFormat(b"MJPG", "mjpeg", True),
+    "jpeg": PixelFormat(b"JPEG", "mjpeg", True),
+    "grey": PixelFormat(b"GREY", "gray"),
+    "h264": PixelFormat(b"H264", "h264", True),
+}
+_LAST_RESORTS = "grey", "h264"
+_USUAL_SIZES = (640, 480), (1280, 720), (1920, 1080)
+_SMOOTH, _FASTEST = 30, 60  # frames a second
+
+
+class Mode(NamedTuple):
+    pixel_format: str
+    size: Size
+    rate: float  # 0 if the driver does not say
+
+    def __str__(self) -> str:
+        rate = f", {round(self.rate, 2):g} fps" if self.rate else ""
+        return f"{self.size[0]} x {self.size[1]}{rate}, {self.pixel_format.upper()}"
+
+
+def is_bayer_only(node: Node) -> bool:
+    """As a CSI camera is, when it is read without the processor's image pipeline."""
+    names = [text(description) for _, _, description, _ in node.listed(_ENUM_FMT, CAPTURE)]
+    return bool(names) and all("bayer" in name.lower() for name in names)
+
+
+def offered_modes(node: Node, wishes: Wishes = ANY_MODE) -> list[Mode]:
+    """Of a range of sizes or rates: its top, the usual ones, and what is wished for."""
+    codes = {code for *_, code in node.listed(_ENUM_FMT, CAPTURE)}
+    return [
+        Mode(name, size, rate)
+        for name, (code, *_) in PIXEL_FORMATS.items()
+        if code in codes
+        for size in dict.fromkeys(_sizes(node, code, wishes.size))
+        if max(size) <= MAX_SIDE
+        for rate in sorted(set(_rates(node, code, size, wishes.rate)), reverse=True) or [0]
+    ]
+
+
+def _sizes(node: Node, code: bytes, wished: Size | None) -> Iterator[Size]:
+    for _, _, kind, *numbers in node.listed(_ENUM_FRAMESIZES, code):
+        if kind == _DISCRETE:
+            yield numbers[0], numbers[1]
+            continue
+        widths, heights = (range(a, b + 1, step or 1) for a, b, step in (numbers[:3], numbers[3:]))
+        sizes = *_USUAL_SIZES, wished or (0, 0), (numbers[1], numbers[4])
+        yield from (
+            (width, height) for width, height in sizes if width in widths and height in heights
+        )
+
+
+def _rates(node: Node, code: bytes, size: Size, wished: float | None) -> Iterator[float]:
+    for *_, kind, a, b, c, d, _, _ in node.listed(_ENUM_FRAMEINTERVALS, code, *size):
+        fastest = b / a if a else 0  # they come as seconds a frame
+        yield fastest
+        if kind != _DISCRETE and c:
+            yield from (rate for rate in (_SMOOTH, wished or 0) if d / c <= rate <= fastest)
+
+
+def best_mode(camera: str, modes: Sequence[Mode], wishes: Wishes) -> Mode:
+    """Smooth first, then as large as 1080p, then as fast as 60 a second, then uncompressed."""
+    if not modes:
+        readable = ", ".join(map(str.upper, PIXEL_FORMATS))
+        raise ViewfinderError(
+            f"{camera} lists no mode of {readable}. Try gst:v4l2src device={camera}"
+        )
+    if size := wishes.size:
+        sizes = [f"{w}x{h}" for w, h in sorted({mode.size for mode in modes})]
+        modes = [mode for mode in modes if mode.size == size]
+        _require(modes, camera, f"--size {size[0]}x{size[1]}", sizes)
+    if name := wishes.pixel_format:
+        names = [mode.pixel_format for mode in modes]
+        modes = [mode for mode in modes if _is_named(mode.pixel_format, name.strip().lower())]
+        _require(modes, camera, f"--pixel-format {name}{' at that size' * bool(size)}", names)
+    if rate := wishes.rate:
+        rates = [f"{round(mode.rate, 2):g}" for mode in modes]
+        modes = [mode for mode in modes if math.isclose(mode.rate, rate, rel_tol=0.01)]
+        _require(modes, camera, f"--fps {rate:g}{' in that mode' * bool(size or name)}", rates)
+    return max(modes, key=_merit)
+
+
+def _is_named(pixel_format: str, name: str) -> bool:
+    code, ffmpeg, _ = PIXEL_FORMATS[pixel_format]
+    return name in (pixel_format, code.decode().lower(), ffmpeg)
+
+
+def _require(modes: Sequence[Mode], camera: str, wish: str, offers: Sequence[str]) -> None:
+    if not modes:
+        raise ViewfinderError(f"{camera} has no {wish}. Use {', '.join(dict.fromkeys(offers))}.")
+
+
+def _merit(mode: Mode) -> tuple[float, ...]:
+    area, rate = math.prod(mode.size), round(mode.rate)
+    return (
+        mode.pixel_format not in _LAST_RESORTS,
+        min(rate, _SMOOTH),
+        area if area <= math.prod(_USUAL_SIZES[-1]) else -area,
+        min(rate, _FASTEST),
+        -rate,
+        -list(PIXEL_FORMATS).index(mode.pixel_format),
+    )

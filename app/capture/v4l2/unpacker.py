@@ -1,0 +1,39 @@
+"""From the bytes of a camera's buffer to frames."""
+
+from contextlib import suppress
+from typing import Any
+
+import av
+import numpy as np
+
+from ...frame import RGB_LAYOUTS, Colour, Frame, plane_shapes
+from ..decoding import to_frame
+from .modes import PIXEL_FORMATS, Mode
+
+
+class Unpacker:
+    def __init__(self, mode: Mode, pitch: int, colour: Colour) -> None:
+        _, self._layout, is_compressed = PIXEL_FORMATS[mode.pixel_format]
+        self._size, self._pitch = mode.size, pitch
+        self._colour = Colour() if self._layout in RGB_LAYOUTS.values() else colour
+        self._decoder: Any = av.CodecContext.create(self._layout, "r") if is_compressed else None
+
+    def frames(self, content: bytes) -> list[Frame]:
+        """None for a buffer that is torn or short, as USB cameras give now and then."""
+        if self._decoder is None:
+            return self._raw(content)
+        with suppress(av.FFmpegError):
+            return list(map(to_frame, self._decoder.decode(av.Packet(content)) if content else []))
+        return []
+
+    def _raw(self, content: bytes) -> list[Frame]:
+        """Rows may be padded, those of chroma in proportion."""
+        shapes, planes, start = plane_shapes(self._layout, self._size), [], 0
+        for rows, width in shapes:
+            pitch = max(self._pitch * width // shapes[0][1], width)
+            if start + rows * pitch > len(content):
+                return []
+            plane = np.frombuffer(content, np.uint8, rows * pitch, start)
+            planes.append(plane.reshape(rows, -1)[:, :width])
+            start += plane.size
+        return [Frame(tuple(planes), self._layout, self._size, self._colour)]

@@ -1,0 +1,57 @@
+"""Each thing that the GPU path needs, tried by itself. Nothing is loaded until it is checked."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ...errors import ViewfinderError
+from ..contract import Unavailable
+from . import driver_version, install_command, open_gpu
+
+
+def driver() -> str:
+    try:
+        version = driver_version()
+    except Unavailable as error:
+        remedy = "Install NVIDIA's, 525 or later; in a container, pass --gpus all."
+        raise ViewfinderError(f"Models run on the CPU: {error}. {remedy}") from None
+    with _needing("CUDA's Python bindings"):
+        from .device import open_device
+    return f"CUDA {version // 1000}.{version % 1000 // 10} on {open_device().name}"
+
+
+def tensorrt() -> str:
+    with _needing("TensorRT"):
+        from .library import VERSION
+    try:
+        return str(open_gpu().target)
+    except Unavailable as error:
+        raise ViewfinderError(f"TensorRT {VERSION} cannot run: {error}.") from None
+
+
+def nvrtc() -> str:
+    with _needing("NVRTC"):
+        from cuda.bindings import nvrtc as library
+
+        from .kernels import SOURCES, compile_kernels
+
+        _, major, minor = library.nvrtcVersion()
+        compile_kernels(SOURCES[0], _architecture())
+    return f"{major}.{minor} compiled a kernel for {_architecture()}"
+
+
+def _architecture() -> str:
+    from .device import open_device
+
+    with suppress(Unavailable, ViewfinderError):
+        driver_version()
+        return open_device().architecture
+    return "sm_75"
+
+
+@contextmanager
+def _needing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ImportError, OSError, RuntimeError, Unavailable) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise ViewfinderError(f"{name} did not load ({cause}). Run {install_command()}.") from None

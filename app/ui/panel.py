@@ -1,0 +1,95 @@
+"""The panel on the left: the source above, tabs in the middle, and the speed below."""
+
+from slimgui import imgui
+
+from ..capture.camera import Camera
+from ..catalog.resolve import Choice
+from ..geometry import Rect
+from ..pipeline.result import Result
+from . import theme
+from .camera import CameraControls
+from .filters import Filters
+from .masks import draw_mask_controls
+from .picker import Picker
+from .plots import draw_plots
+from .presets import PresetSaver
+from .session import Session
+from .sources import SourcePicker
+
+WIDTH = 350
+
+
+class Panel:
+    def __init__(self, session: Session, first: Choice) -> None:
+        self.sources, self.models = SourcePicker(session), Picker(session.models, first)
+        self.filters = Filters(session.remembered)
+        self._session, self._camera, self._presets = session, CameraControls(), PresetSaver()
+
+    def draw(self, latest: Result | None, place: Rect) -> None:
+        source = self._session.source
+        with theme.fixed("panel", place):
+            self.sources.draw(latest)
+            imgui.spacing()
+            tabs = "Models", *["Camera"] * isinstance(source, Camera), "Speed"
+            if imgui.begin_tab_bar("tabs"):
+                for tab in tabs:
+                    if imgui.begin_tab_item(tab)[0]:
+                        self._draw_tab(tab, latest)
+                        imgui.end_tab_item()
+                imgui.end_tab_bar()
+            self._draw_speed()
+
+    def _draw_tab(self, tab: str, latest: Result | None) -> None:
+        session = self._session
+        imgui.begin_child(tab, (0, -theme.em(4)))
+        if tab == "Models":
+            self._draw_models(latest)
+        elif tab == "Camera" and isinstance(source := session.source, Camera):
+            self._camera.draw(source)
+        else:
+            backend = session.run.ensemble.backend
+            theme.note(str(backend.target))
+            if backend.reason:
+                theme.note(f"On the CPU: {backend.reason}.", theme.WARNING)
+            draw_plots(session.meter)
+        imgui.end_child()
+
+    def _draw_models(self, latest: Result | None) -> None:
+        session, ensemble = self._session, self._session.run.ensemble
+        self.models.draw(ensemble)
+        self.filters.draw(ensemble.stages)
+        if latest and any(objects.masks is not None for objects in latest.objects.values()):
+            draw_mask_controls(session.remembered.look)
+        if not ensemble.stages:
+            return
+        if saved := self._presets.draw(ensemble):
+            self.models.add(saved.stem)
+            session.notices.tell(f"Saved {saved}. Run it with -m {saved.stem}")
+        imgui.same_line()
+        if imgui.button("Reset"):
+            self.filters.reset(ensemble)
+        theme.tooltip("Take the sliders and classes from the model's card again.")
+
+    def _draw_speed(self) -> None:
+        session, ensemble = self._session, self._session.run.ensemble
+        imgui.separator()
+        with theme.large():
+            imgui.text_colored(theme.ACCENT, f"{session.meter.rate:.1f} fps")
+        theme.tooltip("Frames finished over wall time. A video plays no faster than its own rate.")
+        imgui.same_line()
+        is_fallback = bool(ensemble.backend.reason)
+        where = "CPU" if ensemble.backend.target.backend == "onnxruntime" else "GPU"
+        theme.right(
+            f"{where}, {ensemble.precision.upper()}", theme.WARNING if is_fallback else theme.MUTED
+        )
+        theme.tooltip(
+            f"{ensemble.backend.target}{f', because {ensemble.backend.reason}' * is_fallback}."
+        )
+        if (delay := session.meter.delay) is not None:
+            span = (
+                "from capture to display" if session.source.live else "to process and show a frame"
+            )
+            imgui.text_colored(theme.MUTED, f"{1000 * delay:.0f} ms {span}")
+            if session.source.live:
+                imgui.same_line()
+                theme.right(f"{session.run.player.feed.dropped:,} dropped")

@@ -1,0 +1,99 @@
+"""What the window keeps from one start to the next."""
+
+import json
+import logging
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from ..catalog.resolve import Choice, absolute_name
+from ..errors import ViewfinderError, explain
+from ..files import config_folder, read_text, replacing
+from ..passwords import redacted
+from ..render.style import Look
+
+FORMAT = 1
+_MAX_SOURCES = 8
+
+
+@dataclass
+class Remembered:
+    models: list[str] = field(default_factory=list)
+    precision: str = ""
+    weights: str = ""
+    labels: str = ""
+    settings: dict[str, str] = field(default_factory=dict)
+    moved: dict[str, float] = field(default_factory=dict)  # the panel's sliders and switches
+    classes: dict[str, list[int]] = field(default_factory=dict)  # ticked, by a digest of all labels
+    sources: list[str] = field(default_factory=list)  # the latest first
+    look: Look = field(default_factory=Look)
+    path: Path | None = None  # where it is saved, if at all
+
+    @classmethod
+    def load(cls) -> "Remembered":
+        """A file that cannot be read is left as it is, and nothing is saved over it."""
+        path = config_folder() / "window.json"
+        try:
+            stored: Any = json.loads(read_text(path)) if path.exists() else {"format": FORMAT}
+            if (version := stored.pop("format")) != FORMAT:
+                raise ViewfinderError(f"It has format {version!r}, of a later Viewfinder.")
+            remembered = cls(**{**stored, "look": Look(**stored.get("look", {})), "path": path})
+            remembered._check()
+        except (
+            ViewfinderError,
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+        ) as error:
+            cause = (
+                explain(error) if isinstance(error, ViewfinderError | OSError) else "It is damaged."
+            )
+            message = "Settings are not remembered until %s is mended or deleted. %s"
+            logging.getLogger(__name__).warning(message, path, cause)
+            return cls()
+        return remembered
+
+    def save(self) -> None:
+        if self.path is None:
+            return
+        stored = {"format": FORMAT, **asdict(self)}
+        del stored["path"]
+        try:
+            with replacing(self.path) as scratch:
+                scratch.write_text(json.dumps(stored, indent=2) + "\n")
+        except OSError as error:
+            logging.getLogger(__name__).warning("Settings were not saved. %s", explain(error))
+
+    @property
+    def choice(self) -> Choice | None:
+        weights, labels = (Path(file) if file else None for file in (self.weights, self.labels))
+        chosen = Choice(tuple(self.models), self.precision or None, weights, labels, self.settings)
+        return chosen if self.models else None
+
+    def forget_models(self) -> None:
+        self.models, self.moved, self.classes = [], {}, {}
+
+    def keep_choice(self, choice: Choice) -> None:
+        self.models, self.precision = list(map(absolute_name, choice.names)), choice.precision or ""
+        files = choice.weights, choice.labels
+        self.weights, self.labels = (absolute_name(str(file)) if file else "" for file in files)
+        self.settings = {key: str(value) for key, value in choice.settings.items()}
+
+    def keep_source(self, name: str) -> None:
+        if redacted(name) == name:  # a password is never written
+            self.sources = list(dict.fromkeys([name, *self.sources]))[:_MAX_SOURCES]
+
+    def _check(self) -> None:
+        def expect(values: Any, *kinds: type) -> None:
+            if not all(isinstance(value, kinds) for value in values):
+                raise TypeError
+
+        for own in fields(self)[:-1]:
+            expect([getattr(self, own.name)], type(getattr(Remembered(), own.name)))
+        expect([*self.models, *self.sources, *self.settings.values()], str)
+        expect((index for indices in self.classes.values() for index in indices), int)
+        if not all(0 <= value <= 1 for value in (*self.moved.values(), *vars(self.look).values())):
+            raise ValueError

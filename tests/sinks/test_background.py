@@ -1,0 +1,62 @@
+"""A slow or full disk under a live source."""
+
+import json
+import os
+import threading
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from tests.support import media
+from tests.support.media import PacedSource
+from tests.support.waiting import until
+from viewfinder import ViewfinderError
+from viewfinder.pipeline.ensemble import Ensemble
+from viewfinder.pipeline.feed import Feed
+from viewfinder.pipeline.player import Player
+from viewfinder.pipeline.run import Run
+from viewfinder.sinks.recorder import Recorder
+from viewfinder.sinks.results import ResultsWriter
+
+NOISE = np.random.default_rng(0).integers(256, size=(240, 320, 3), dtype=np.uint8)
+SINKS = {
+    "a.mkv": lambda path: Recorder(path, 30),
+    "a.jsonl": lambda path: ResultsWriter(path, True),
+}
+
+
+def live_run(cpu, sink, **options):
+    player = Player(Feed(PacedSource(NOISE, 0.001, live=True), cpu.pin))
+    return Run(player, Ensemble(cpu), [sink], **options)
+
+
+@pytest.mark.parametrize("name", SINKS)
+def test_a_stalled_disk_stalls_nothing_and_the_loss_is_counted(cpu, tmp_path, caplog, name):
+    os.mkfifo(stalled := tmp_path / name)  # which takes nothing until somebody reads it
+    copy = tmp_path / f"copy-{name}"
+    reader = threading.Thread(target=lambda: copy.write_bytes(stalled.read_bytes()))
+    with closing(SINKS[name](stalled)) as sink:
+        with live_run(cpu, sink, limit=1200) as run:
+            run.finished.wait()
+        assert "frames are left out" in caplog.text
+        reader.start()
+    reader.join()
+    is_video = name == "a.mkv"
+    written = (
+        media.read_video(copy) if is_video else list(map(json.loads, copy.read_text().splitlines()))
+    )
+    assert f"lacks {1200 - len(written)} frames" in caplog.text
+
+
+@pytest.mark.parametrize("name", SINKS)
+def test_a_full_disk_is_told_and_the_picture_goes_on(cpu, tmp_path, caplog, name):
+    (full := tmp_path / name).symlink_to("/dev/full")
+    with (
+        pytest.raises(ViewfinderError, match="No space"),
+        closing(SINKS[name](full)) as sink,
+        live_run(cpu, sink, outlives_sinks=True) as run,
+    ):
+        until(lambda: "No space left on device. Make room" in caplog.text)
+        count = run.count
+        until(lambda: run.count > count + 20)

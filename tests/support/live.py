@@ -1,0 +1,19 @@
+"""Watching a live source from a test."""
+
+from contextlib import closing
+
+from viewfinder.geometry import Affine
+from viewfinder.pipeline.feed import Feed
+from viewfinder.runtime.cpu.warp import sample_rgb
+
+
+def rgb(frame):
+    return sample_rgb(frame, Affine(), frame.size).astype(int)
+
+
+def watching(source):
+    return closing(Feed(source, lambda frame: frame))
+
+
+def next_where(feed, condition):
+    return next(filter(condition, iter(feed.next, None)))

@@ -1,0 +1,90 @@
+"""Changing the source, keeping pictures and settings, and the keys, in the real window."""
+
+import json
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support import markers, media
+from tests.support.waiting import until
+from tests.ui.places import PANEL, marker_place, row_of, shows_class, where
+from viewfinder.catalog.resolve import Choice
+from viewfinder.ui import theme
+
+
+def test_a_typed_source_plays_and_a_bad_one_leaves_it_playing(desktop, model, picture, video):
+    def enter(name):
+        desktop.click(150, 54)
+        desktop.type(name)
+
+    desktop.open(picture, "-m", model)
+    desktop.wait_for_title("markers.cfg on a.png")
+    enter(video)
+    desktop.wait_for_title("markers.cfg on markers.mp4")
+    until(lambda: shows_class(desktop, 2))
+    enter("no such frq.mp4")  # whose letters are no keys while they are typed
+    until(lambda: where(desktop.screen(), theme.ERROR).any())
+    desktop.wait_for_title("markers.cfg on markers.mp4")
+
+
+def test_dropped_files_fill_an_empty_window(desktop, model, picture, tmp_path, monkeypatch):
+    (tmp_path / "demo.mp4").write_text("a failed download")
+    monkeypatch.setenv("VIEWFINDER_MODELS", str(tmp_path))
+    (broken := tmp_path / "é #1.png").write_text("no picture")
+    desktop.open(broken, "-m", markers.write_model(tmp_path, "first"))
+    until(lambda: where(desktop.screen()[200:, PANEL:], theme.ERROR).any())
+    desktop.drop(picture)
+    desktop.wait_for_title("first.cfg on a.png")
+    desktop.drop(model)
+    desktop.wait_for_title("markers.cfg on a.png")
+    until(lambda: shows_class(desktop, 0))
+
+
+def test_recordings_and_snapshots_are_as_shown_and_each_is_a_new_file(desktop, model, video, home):
+    process = desktop.open(video, "-m", model)
+    desktop.wait_for_title("markers.cfg on")
+    desktop.press("m", "r", "s", "s")
+    until(lambda: where(desktop.screen(), theme.RECORDING).any())
+    until(lambda: sum(path.stat().st_size for path in home.rglob("*.mp4")) > 3000)
+    desktop.press("q")
+    assert process.wait(30) == 0
+    [recording], snapshots = home.rglob("*.mp4"), list(home.rglob("*.png"))
+    assert len(snapshots) == 2 and len(frames := media.read_video(recording)) > 5
+    for shown in frames[-1][1], np.asarray(Image.open(snapshots[1])):
+        np.testing.assert_allclose(shown[265, 60].astype(int), [0, 0, 255], atol=9)
+
+
+def test_full_screen_without_the_panel(desktop, model, picture):
+    desktop.open(picture, "-m", model, "--score", "1")
+    desktop.wait_for_title("markers.cfg on")
+    desktop.xdotool("search", "--name", "Viewfinder", "windowsize", 800, 600)
+    desktop.press("f", "p")
+    until(lambda: marker_place(desktop) == pytest.approx((370, 180, 90, 90), abs=2))
+    desktop.press("Escape")
+    until(lambda: marker_place(desktop) == pytest.approx((175, 150, 75, 75), abs=2))
+    desktop.press("h")
+    until(lambda: where(desktop.screen(), theme.ACCENT).any())
+
+
+def test_settings_are_remembered_and_saved_as_a_preset(desktop, model, picture, home):
+    process, last_row = desktop.open(picture, "-m", model), row_of("markers.cfg")[1]
+    desktop.wait_for_title("markers.cfg on")
+    desktop.click(220, last_row + 90)
+    desktop.press("t")
+    desktop.click(70, last_row + 206)
+    desktop.type("porch")
+    until(lambda: list(home.rglob("porch.toml")))
+    time.sleep(0.5)
+    desktop.press("q")
+    assert process.wait(30) == 0
+    [saved] = Choice(("porch",)).models()
+    assert saved.settings.track and saved.settings.score == pytest.approx(0.5, abs=0.02)
+
+    process = desktop.open(picture)
+    desktop.wait_for_title("markers.cfg on")
+    until(lambda: shows_class(desktop, 1))  # the colour of the first track
+    desktop.press("q")
+    assert process.wait(30) == 0
+    assert json.loads((home / "viewfinder/window.json").read_text())["sources"] == [str(picture)]
