@@ -79,7 +79,8 @@ def to_frame(decoded: av.VideoFrame, source: str = "The camera") -> Frame:
     full_range = decoded.color_range == _FULL_RANGE or layout != decoded.format.name
     colour = Colour(_MATRICES.get(decoded.colorspace, "bt601"), full_range)
     if layout not in LAYOUTS or decoded.planes[0].line_size < 0:
-        layout = "rgb24"
+        is_grey = len(decoded.format.components) == 1 and not decoded.format.has_palette
+        layout = "gray" if is_grey else "rgb24"  # FFmpeg does not widen the range of grey
         decoded = decoded.reformat(format=layout)
     planes = tuple(map(_view, decoded.planes, plane_shapes(layout, size)))
     if layout in RGB_LAYOUTS.values():

@@ -34,7 +34,7 @@ ELEMENTS = "videoconvert", "matroskamux", "fdsink"
 INSTALL = "On Debian or Ubuntu: sudo apt install gstreamer1.0-tools gstreamer1.0-plugins-good"
 # GStreamer pads the rows of I420 at other sizes, which FFmpeg would not know.
 _LAYOUTS = "video/x-raw,format=I420,width=[8,8192,8],height=[2,8192,2];video/x-raw,format=YUY2"
-_TAIL = f"! videoconvert ! {_LAYOUTS} ! matroskamux streamable=true ! fdsink"
+_TAIL = f"! videoconvert ! {_LAYOUTS} ! matroskamux streamable=true ! fdsink sync=false"
 _FROM_A_SERVER = re.compile(r"\b(rtsp|rtmp2?|srt|tcpclient)src\b")  # whose end is an outage
 _PIPE_BYTES = 1 << 20
 _POLL_SECONDS = 0.1
@@ -42,10 +42,8 @@ _POLL_SECONDS = 0.1
 
 def csi_pipeline(sensor: int, wishes: Wishes) -> str:
     """Through a Jetson's image processor, which makes a picture of raw Bayer."""
-    (width, height), rate = (
-        wishes.size or (1280, 720),
-        Fraction(wishes.rate or 30).limit_denominator(1001),
-    )
+    width, height = wishes.size or (1280, 720)
+    rate = Fraction(wishes.rate or 30).limit_denominator(1001)
     mode = f"width={width},height={height},framerate={rate.numerator}/{rate.denominator}"
     return (
         f"nvarguscamerasrc sensor-id={sensor} ! video/x-raw(memory:NVMM),{mode},format=NV12 "
@@ -104,15 +102,7 @@ class GStreamer(LiveSource):
             fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         try:
             process = subprocess.Popen(
-                [
-                    LAUNCHER,
-                    "--no-fault",
-                    "--",
-                    *self._words,
-                    *_TAIL.split(),
-                    f"fd={theirs}",
-                    "sync=false",
-                ],
+                [LAUNCHER, "--no-fault", "--", *self._words, *f"{_TAIL} fd={theirs}".split()],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -1,6 +1,7 @@
 """A video file, on disk or on a web server."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, dropwhile
@@ -17,6 +18,7 @@ from .source import Source
 _Timed = tuple[av.VideoFrame, float]
 _Opener = Callable[[], tuple[InputContainer, VideoStream]]
 _SLACK_SECONDS = 1.0
+_LEAST_STEP = 0.001  # seconds; Matroska tells no finer times apart
 _SEEK_MARGINS = 0, 2, 10  # seconds; a format with no index lands after the time that is asked for
 
 
@@ -38,10 +40,8 @@ class Video(Source):
     def read(self) -> Frame | None:
         for decoded, time in self._timed:
             self._number += 1
-            frame, aspect = (
-                to_frame(decoded, self.name),
-                float(self._stream.sample_aspect_ratio or 1),
-            )
+            frame = to_frame(decoded, self.name)
+            aspect = float(self._stream.sample_aspect_ratio or 1)
             return replace(
                 frame, number=self._number - 1, time=time, shot=self._shot, pixel_aspect=aspect
             )
@@ -83,7 +83,8 @@ class Video(Source):
     def _decode(self) -> Iterator[_Timed]:
         """Frames with times that always rise, even where recordings were joined."""
         period, offset, last = 1 / self.rate, 0.0, None
-        for decoded in self._frames():
+        joins_passed = 0
+        for decoded, joins in self._frames():
             # AVI stamps frames in the order of decoding, so with B-frames its pts are jumbled.
             ticks = decoded.dts if self._container.format.name == "avi" else decoded.pts
             following = 0.0 if last is None else last + period
@@ -92,19 +93,27 @@ class Video(Source):
             else:
                 stamp = float(ticks * self._stream.time_base)
                 self._origin = stamp if self._origin is None else self._origin
-                if last is not None and stamp - self._origin + offset <= last:
-                    offset = following - (stamp - self._origin)
                 time = stamp - self._origin + offset
+                if last is not None and time <= last:
+                    if joins > joins_passed:
+                        time, offset = following, offset + following - time
+                        joins_passed += 1
+                    else:  # the decoder held it back over a damaged stretch; the clock is right
+                        time = last + _LEAST_STEP
             last = time
             yield decoded, time
         if last is not None and last + period + _SLACK_SECONDS < self._stated_length():
             self._warn(f"ends after {last:.1f} of its {self._stated_length():.1f} seconds")
 
-    def _frames(self) -> Iterator[av.VideoFrame]:
+    def _frames(self) -> Iterator[tuple[av.VideoFrame, int]]:
+        """Each with how often the packets' clock has started over so far."""
+        joins, last = 0, -math.inf
         try:
             for packet in self._container.demux(self._stream):
+                if packet.dts is not None:
+                    joins, last = joins + (packet.dts <= last), packet.dts
                 try:
-                    yield from self._stream.decode(packet)
+                    yield from ((frame, joins) for frame in self._stream.decode(packet))
                 except av.InvalidDataError:
                     self._warn("is damaged in places; frames that do not decode are left out")
         except av.FFmpegError as error:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -30,21 +31,26 @@ class Recorder(Background):
             super().close()
 
     def _record(self, results: Iterator[Result]) -> None:
-        if first := next(results, None):
-            with closing(_Encoder(self._path, first, self._rate)) as encoder:
-                encoder.add(first, self._canvas)
-                del first  # whose pixels would be held to the end
-                for result in results:
-                    encoder.add(result, self._canvas)
+        if not (first := next(results, None)):
+            return
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        # Given a name, PyAV would hold the GIL while it waits for the disk to open or close it.
+        with (
+            self._path.open("wb", buffering=0) as file,
+            closing(_Encoder(file, first, self._rate)) as encoder,
+        ):
+            encoder.add(first, self._canvas)
+            del first  # whose pixels would be held to the end
+            for result in results:
+                encoder.add(result, self._canvas)
 
 
 class _Encoder:
-    def __init__(self, path: Path, first: Result, rate: float) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    def __init__(self, file: BinaryIO, first: Result, rate: float) -> None:
         # Written in fragments, which play even after a crash, and made a plain MP4 at the end.
         fragments = {"movflags": "hybrid_fragmented", "frag_duration": "1000000"}
-        layout = {"flush_packets": "1", **({} if path.suffix.lower() == ".mkv" else fragments)}
-        self._container: OutputContainer = av.open(f"file:{path}", "w", container_options=layout)
+        layout = {"flush_packets": "1", **({} if file.name.lower().endswith(".mkv") else fragments)}
+        self._container: OutputContainer = av.open(file, "w", container_options=layout)
         # With no frames held back, closing is quick.
         options = {"preset": "veryfast", "tune": "zerolatency", "crf": "20"}
         nominal = Fraction(rate).limit_denominator(1001)

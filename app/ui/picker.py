@@ -10,13 +10,8 @@ from ..pipeline.ensemble import Ensemble
 from ..pipeline.switcher import ModelSwitcher
 from . import theme
 
-_CARRIED_OVER = (
-    "score",
-    "overlap",
-    "smooth",
-    "mirrored",
-    "track",
-)  # the others suit only their own model
+# The other settings suit only their own model.
+_CARRIED_OVER = "score", "overlap", "smooth", "mirrored", "track"
 _COLUMNS = 0.42, 0.58
 
 

@@ -61,16 +61,7 @@ class Viewer:
             self._window.wait(1 / 30 if animating else PERIOD)
             if needs_model and first and first.failure:
                 raise ViewfinderError(first.failure)
-            for switcher in switchers:
-                if (
-                    (last := switcher.last)
-                    and last.failure
-                    and last is not self._logged.get(switcher)
-                ):
-                    logging.getLogger(__name__).warning(
-                        "%s", last.failure
-                    )  # where it can be copied
-                    self._logged[switcher] = last
+            self._log_new_failures()
             self._draw()
 
     def close(self) -> None:
@@ -80,6 +71,14 @@ class Viewer:
             session.remembered.keep_choice(session.models.running)
         session.remembered.save()
         self._cleanup.close()
+
+    def _log_new_failures(self) -> None:
+        """In the terminal they can be copied."""
+        for switcher in self._session.switchers:
+            last = switcher.last
+            if last and last.failure and last is not self._logged.get(switcher):
+                logging.getLogger(__name__).warning("%s", last.failure)
+                self._logged[switcher] = last
 
     def _draw(self) -> None:
         window, session = self._window, self._session

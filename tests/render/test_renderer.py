@@ -118,7 +118,9 @@ def test_a_mirror_turns_the_picture_the_box_and_the_trail_but_not_the_text():
 
     frame = Frame.from_image(markers.picture((320, 240), blue=(20, 100, 100, 140)), "rgb")
     [plain] = result(frame, [20, 100, 100, 140, 0.9, 0]).objects.values()
-    tracked = replace(plain, tracks=np.int32([3]), trails=np.float32([[[60, 220], [60, 150]]]))
+    tracked = replace(
+        plain, tracks=np.int32([3]), trails=np.float32([[[60, 220], [60, 210], [60, 150]]])
+    )
     shown = Result(frame, {"m": tracked}, {}, 0)
     with closing(Canvas(look := Look())) as canvas:
         before, look.mirrored = canvas.paint(shown), True

@@ -12,6 +12,11 @@ from .data import KEPT, ROOT
 
 PROGRAMS = "qemu-system-x86_64", "busybox", "cpio", "apt-get", "v4l2-ctl", "gst-launch-1.0", "kmod"
 _PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
+_DEFAULT_KERNELS = "linux-image-generic", "linux-image-amd64"  # Ubuntu's and Debian's
+_KERNEL_PART = re.compile(
+    r"(?m)^linux-(?:image|modules|binary)(?:-extra)?-\d\S*-(?:amd64|generic)$"
+)
+_TO_MOUNT = "virtio_pci", "9pnet_virtio", "9p"
 _INIT = """#!/busybox sh
 /busybox mkdir /host
 for module in /*.ko; do /busybox insmod $module; done
@@ -37,28 +42,9 @@ def _kernel():
     if not (kept := KEPT / "kernel").exists():
         KEPT.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=KEPT) as folder:
-            needs = _output(
-                "apt-cache",
-                "depends",
-                "--recurse",
-                "-i",
-                "linux-image-generic",
-                "linux-image-amd64",
-            )
-            packages = set(
-                re.findall(
-                    r"^linux-(?:image|modules|modules-extra|binary)-\d[\w.+-]*-(?:amd64|generic)$",
-                    needs,
-                    re.M,
-                )
-            )
-            _output(
-                "apt-get",
-                "download",
-                "-qq",
-                *(p for p in packages if not re.search("cloud|rt-", p)),
-                cwd=folder,
-            )
+            needs = _output("apt-cache", "depends", "--recurse", "-i", *_DEFAULT_KERNELS)
+            packages = {p for p in _KERNEL_PART.findall(needs) if not re.search("cloud|rt-", p)}
+            _output("apt-get", "download", "-qq", *packages, cwd=folder)
             for package in Path(folder).glob("*.deb"):
                 _output("dpkg-deb", "-x", package, Path(folder) / "root")
             (Path(folder) / "root").rename(kept)
@@ -73,17 +59,7 @@ def _kernel():
 def run_as_guest(command, folder):
     """What it printed, and then its exit status, which QEMU's own does not tell."""
     image, version, modules = _kernel()
-    wanted = (
-        "-d",
-        modules,
-        "-S",
-        version,
-        "--show-depends",
-        "-a",
-        "virtio_pci",
-        "9pnet_virtio",
-        "9p",
-    )
+    wanted = "-d", modules, "-S", version, "--show-depends", "-a", *_TO_MOUNT
     needed = dict.fromkeys(re.findall(r"insmod (\S+)", _output("modprobe", *wanted)))
     (root := folder / "initramfs").mkdir()
     for number, module in enumerate(needed):
@@ -97,17 +73,8 @@ def run_as_guest(command, folder):
     _output("cpio", "--quiet", "-o", "-H", "newc", "-O", folder / "initrd", input=names, cwd=root)
     return _output(
         *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1500", "-smp", "2"),
-        *(
-            "-nic",
-            "none",
-            "-nographic",
-            "-no-reboot",
-            "-kernel",
-            image,
-            "-initrd",
-            folder / "initrd",
-        ),
-        *("-append", "console=ttyS0 quiet panic=-1"),
+        *("-nic", "none", "-nographic", "-no-reboot", "-append", "console=ttyS0 quiet panic=-1"),
+        *("-kernel", image, "-initrd", folder / "initrd"),
         *("-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"),
         stdin=subprocess.DEVNULL,
         errors="replace",

@@ -25,14 +25,16 @@ def drop(display_name, window_id, path):
             target.send_event(event.ClientMessage(window=target, client_type=atom(name), data=data))
         display.flush()
 
-        def request():
-            came = display.next_event() if display.pending_events() else None
-            return came is not None and came.type == X.SelectionRequest and [came]
+        def awaited(condition):
+            while until(display.pending_events):
+                if condition(came := display.next_event()):
+                    return came
 
-        [asked] = until(request)
+        asked = awaited(lambda came: came.type == X.SelectionRequest)
         target.change_property(asked.property, asked.target, 8, f"{path.as_uri()}\r\n".encode())
         fields = {
             name: getattr(asked, name) for name in ("time", "selection", "target", "property")
         }
         target.send_event(event.SelectionNotify(requestor=target, **fields))
-        display.sync()
+        display.flush()
+        awaited(lambda came: getattr(came, "client_type", None) == atom("XdndFinished"))

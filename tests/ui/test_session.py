@@ -51,7 +51,8 @@ def test_recordings_and_snapshots_are_as_shown_and_each_is_a_new_file(desktop, m
     desktop.press("q")
     assert process.wait(30) == 0
     [recording], snapshots = home.rglob("*.mp4"), list(home.rglob("*.png"))
-    assert len(snapshots) == 2 and len(frames := media.read_video(recording)) > 5
+    frames = media.read_video(recording)
+    assert len(snapshots) == 2 and len(frames) > 5
     for shown in frames[-1][1], np.asarray(Image.open(snapshots[1])):
         np.testing.assert_allclose(shown[265, 60].astype(int), [0, 0, 255], atol=9)
 

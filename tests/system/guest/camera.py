@@ -1,5 +1,6 @@
 """V4L2 against the kernel's vivid driver, with v4l2-ctl as the reference. See ../test_vivid.py."""
 
+import math
 import os
 import re
 import subprocess
@@ -33,6 +34,16 @@ def v4l2_ctl(*arguments):
     return subprocess.run(["v4l2-ctl", *arguments], capture_output=True, text=True).stdout
 
 
+def yuyv_modes():
+    """Each size's rates, the fastest first."""
+    listed = v4l2_ctl("--list-formats-ext").split("'YUYV'")[1].split("]:")[0]
+    sizes = re.findall(r"Discrete (\d+)x(\d+)((?:\s+Interval.*)+)", listed)
+    return {
+        (int(width), int(height)): sorted(map(float, re.findall(r"([\d.]+) fps", lines)))[::-1]
+        for width, height, lines in sizes
+    }
+
+
 def bars_of(frame):
     width, height = frame.size
     return rgb(frame)[height - 9, width // 16 :: width // 8][:7]
@@ -50,19 +61,21 @@ def test_cameras_lists_what_v4l2_ctl_lists_but_no_metadata_node(capfd):
     assert execute(["cameras"]) == 0
     listed = capfd.readouterr().out
     assert Path("/dev/video1").exists() and re.findall(r"/dev/video\d", listed) == ["/dev/video0"]
-    yuyv = v4l2_ctl("--list-formats-ext").split("'YUYV'")[1].split("]:")[0]
-    sizes = re.findall(r"Discrete (\d+x\d+)((?:\s+Interval.*)+)", yuyv)
-    assert len(sizes) >= 5
-    for size, intervals in sizes:
-        rates = sorted(map(float, re.findall(r"([\d.]+) fps", intervals)), reverse=True)
+    assert len(yuyv_modes()) >= 5
+    for (width, height), rates in yuyv_modes().items():
+        size = f"{width}x{height}"
         assert f"yuyv   {size:<10} {', '.join(f'{rate:g}' for rate in rates)} fps" in listed
     assert default_source() == "/dev/video0"
 
 
 def test_the_default_mode_is_the_largest_that_is_smooth():
     with closing(open_source("0")) as camera:
-        assert (camera.mode, camera.read().size) == ("640 x 480, 30 fps, YUYV", (640, 480))
-        assert "640/480" in v4l2_ctl("-V") and "30.000" in v4l2_ctl("-P")
+        size = camera.read().size
+    smooth = [size for size, rates in yuyv_modes().items() if rates[0] >= 30]
+    assert size == max(smooth, key=math.prod) != max(yuyv_modes(), key=math.prod)
+    rate = yuyv_modes()[size][0]
+    assert camera.mode == f"{size[0]} x {size[1]}, {rate:g} fps, YUYV"
+    assert "{}/{}".format(*size) in v4l2_ctl("-V") and f"{rate:.3f}" in v4l2_ctl("-P")
 
 
 @pytest.mark.parametrize("name", ["YUYV", "uyvy", "nv12", "yuv420p", "rgb24", "bgr3"])
