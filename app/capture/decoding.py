@@ -55,14 +55,13 @@ def video_of(container: InputContainer, name: str) -> VideoStream:
 
 def live_frames(container: InputContainer, stream: VideoStream, name: str) -> Iterator[Frame]:
     """With the stream's own stamps, or NaN."""
+    tick = stream.time_base or 0
     for packet in container.demux(stream):
         arrival, decoded = time.perf_counter(), []
         with suppress(av.InvalidDataError):  # as until the first key frame
             decoded = stream.decode(packet)
         for picture in decoded:
-            stamp = (
-                math.nan if picture.pts is None else float(picture.pts * (stream.time_base or 0))
-            )
+            stamp = math.nan if picture.pts is None else float(picture.pts * tick)
             frame, spent = to_frame(picture, name), time.perf_counter() - arrival
             yield replace(frame, time=stamp, arrival=arrival, read_seconds=spent)
 

@@ -63,13 +63,13 @@ def _failure(address: str, error: av.FFmpegError) -> ViewfinderError:
 
 class NetworkStream(LiveSource):
     def __init__(self, address: str, container: InputContainer, stream: VideoStream) -> None:
-        self._address, self._opened_already = address, [(container, stream)]
+        self._address = address
+        self._opened_already: tuple[InputContainer, VideoStream] | None = container, stream
         super().__init__(redacted(address))
 
     def connect(self) -> Generator[Frame, None, None]:
-        container, stream = (
-            self._opened_already.pop() if self._opened_already else _open(self._address)
-        )
+        container, stream = self._opened_already or _open(self._address)
+        self._opened_already = None
         # A server that stops looks like the end of a file.
         failure = ViewfinderError(f"{self.name} has stopped sending. Check the camera.")
         with container:

@@ -60,9 +60,8 @@ def _cameras() -> str:
         )
     source = open_source(str(next(iter(found))))
     source.close()
-    return f"{len(found)} found; {source.name} gave a frame" + f" as {source.mode}" * bool(
-        source.mode
-    )
+    mode = source.mode and f" as {source.mode}"
+    return f"{len(found)} found; {source.name} gave a frame{mode}"
 
 
 def _gstreamer() -> str:

@@ -86,10 +86,9 @@ class Panel:
             f"{ensemble.backend.target}{f', because {ensemble.backend.reason}' * is_fallback}."
         )
         if (delay := session.meter.delay) is not None:
-            span = (
-                "from capture to display" if session.source.live else "to process and show a frame"
-            )
+            is_live = session.source.live
+            span = "from capture to display" if is_live else "to process and show a frame"
             imgui.text_colored(theme.MUTED, f"{1000 * delay:.0f} ms {span}")
-            if session.source.live:
+            if is_live:
                 imgui.same_line()
                 theme.right(f"{session.run.player.feed.dropped:,} dropped")

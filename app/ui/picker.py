@@ -34,7 +34,6 @@ class Picker:
         self._members[name] = members(name)
 
     def run_alone(self, name: str) -> None:
-        self.add(name)
         self._origin = self._alone(name)
         self._switch((name,))
 
@@ -42,6 +41,9 @@ class Picker:
         running, attempt = self._switcher.running, self._switcher.attempt
         wanted = attempt.choice if attempt else running
         names = wanted.names if wanted else ()
+        for name in names:
+            if name not in self._members:
+                self.add(name)
         if imgui.begin_table("models", len(_COLUMNS)):
             for share in _COLUMNS:
                 imgui.table_setup_column("", imgui.TableColumnFlags.WIDTH_STRETCH, share)

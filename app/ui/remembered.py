@@ -14,6 +14,7 @@ from ..render.style import Look
 
 FORMAT = 1
 _MAX_SOURCES = 8
+_OF_DAMAGE = ValueError, LookupError, TypeError, AttributeError, RecursionError
 
 
 @dataclass
@@ -39,18 +40,8 @@ class Remembered:
                 raise ViewfinderError(f"It has format {version!r}, of a later Viewfinder.")
             remembered = cls(**{**stored, "look": Look(**stored.get("look", {})), "path": path})
             remembered._check()
-        except (
-            ViewfinderError,
-            OSError,
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            RecursionError,
-        ) as error:
-            cause = (
-                explain(error) if isinstance(error, ViewfinderError | OSError) else "It is damaged."
-            )
+        except (ViewfinderError, OSError, *_OF_DAMAGE) as error:
+            cause = "It is damaged." if isinstance(error, _OF_DAMAGE) else explain(error)
             message = "Settings are not remembered until %s is mended or deleted. %s"
             logging.getLogger(__name__).warning(message, path, cause)
             return cls()

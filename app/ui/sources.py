@@ -37,11 +37,8 @@ class SourcePicker:
         if latest and not facts:
             size = f"{latest.size[0]} x {latest.size[1]}"
             picture = Path(latest.source).name if len(source.files) > 1 else ""
-            rate = (
-                f"{round(source.rate, 2):g} fps"
-                if source.rate and source.count != len(source.files)
-                else ""
-            )
+            is_video = source.count != len(source.files)
+            rate = f"{round(source.rate, 2):g} fps" if source.rate and is_video else ""
             facts = ", ".join(filter(None, (size, rate, source.mode, picture)))
         theme.note(theme.fitted(facts, imgui.get_content_region_avail()[0]))
 

@@ -55,9 +55,8 @@ def set_scale(scale: float) -> None:
     style.frame_padding = 8 * scale, 3 * scale
     style.item_spacing = 8 * scale, 5 * scale
     style.separator_text_padding = 0, 4 * scale
-    style.frame_rounding = style.grab_rounding = style.popup_rounding = style.tab_rounding = (
-        4 * scale
-    )
+    style.frame_rounding = style.grab_rounding = 4 * scale
+    style.popup_rounding = style.tab_rounding = 4 * scale
     style.grab_min_size = style.scrollbar_size = 12 * scale
 
 

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from ..errors import ViewfinderError
-from ..geometry import Size
+from ..geometry import Rect, Size
 
 _NO_WINDOW = "Pass --headless, with --record FILE.mp4 or --results FILE to keep what is found."
 
@@ -48,9 +48,7 @@ class Window:
         glfw.swap_interval(1)
         glfw.set_window_size_limits(self.handle, *MIN_SIZE, glfw.DONT_CARE, glfw.DONT_CARE)
         self._title = ""
-        self._windowed: tuple[int, int, int, int] | None = (
-            None  # its place and size, while it fills a screen
-        )
+        self._windowed: Rect | None = None  # where it was, while it fills a screen
 
     @property
     def size(self) -> Size:
@@ -82,10 +80,8 @@ class Window:
             glfw.set_window_monitor(self.handle, no_monitor, *self._windowed, glfw.DONT_CARE)
             self._windowed = None
         elif monitors := glfw.get_monitors():
-            self._windowed = left, top, width, height = (
-                *glfw.get_window_pos(self.handle),
-                *self.size,
-            )
+            self._windowed = Rect(*glfw.get_window_pos(self.handle), *self.size)
+            left, top, width, height = self._windowed
             monitor = next(
                 (m for m in monitors if _holds(m, left + width / 2, top + height / 2)), monitors[0]
             )

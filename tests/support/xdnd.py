@@ -26,9 +26,8 @@ def drop(display_name, window_id, path):
         display.flush()
 
         def awaited(condition):
-            while until(display.pending_events):
-                if condition(came := display.next_event()):
-                    return came
+            events = iter(lambda: until(display.pending_events) and display.next_event(), None)
+            return next(filter(condition, events))
 
         asked = awaited(lambda came: came.type == X.SelectionRequest)
         target.change_property(asked.property, asked.target, 8, f"{path.as_uri()}\r\n".encode())
