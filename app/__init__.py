@@ -11,20 +11,38 @@ from typing import TYPE_CHECKING
 from .errors import ViewfinderError
 
 if TYPE_CHECKING:
+    from .importers.custom import Layer
     from .mask import Mask
     from .objects import Object, Objects
     from .pipeline.api import Pipeline
     from .pipeline.result import Result
+    from .registry import Plugin, load_plugin
+    from .ui.plugins import Panel
 
-__all__ = ["Mask", "Object", "Objects", "Pipeline", "Result", "ViewfinderError"]
+__all__ = [
+    "Layer",
+    "Mask",
+    "Object",
+    "Objects",
+    "Panel",
+    "Pipeline",
+    "Plugin",
+    "Result",
+    "ViewfinderError",
+    "load_plugin",
+]
 
 # Loaded on first use, so that `--help` answers at once.
 _HOMES = {
+    "Layer": ".importers.custom",
     "Mask": ".mask",
     "Object": ".objects",
     "Objects": ".objects",
+    "Panel": ".ui.plugins",
     "Pipeline": ".pipeline.api",
+    "Plugin": ".registry",
     "Result": ".pipeline.result",
+    "load_plugin": ".registry",
 }
 
 if not TYPE_CHECKING:

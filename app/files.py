@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -102,3 +102,8 @@ def sweep_scratch(folder: Path) -> None:
 def printable(text: str) -> str:
     """With control characters and undecodable bytes spelt out, so that they cannot act."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def some(names: Sequence[str], most: int = 4) -> str:
+    """The start of a list that may be long."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -1,1 +1,1 @@
-"""The place for worked examples of extending the application."""
+"""Worked examples of extending the application."""

@@ -35,8 +35,8 @@ def _read_upright(path: Path) -> Bytes:
 class Pictures(Source):
     rate = 1.0
 
-    def __init__(self, name: str, paths: Sequence[Path]) -> None:
-        self.name, self.files = name, paths
+    def __init__(self, name: str, paths: Sequence[Path], skips_unreadable: bool = True) -> None:
+        self.name, self.files, self._skips = name, paths, skips_unreadable
         self.count = len(paths)
         self.duration = float(len(paths)) if len(paths) > 1 else None
         self._next = self._shot = 0
@@ -59,7 +59,8 @@ class Pictures(Source):
             try:
                 return self._decode(number)
             except ViewfinderError as error:
-                if not self._shot and self._next == len(self.files):  # none could be read
+                has_read_none = not self._shot and self._next == len(self.files)
+                if has_read_none or not self._skips:
                     raise
                 logging.getLogger(__name__).warning("%s It is left out.", error)
         return None

@@ -5,7 +5,8 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-from ..importers import FORMATS, Request
+from ..importers import FORMATS, MASK_RCNNS, Request
+from ..registry import plugin_stages
 from .download import Published
 from .model import Model
 from .network import FAMILIES, STAGES, default_settings, read_network
@@ -22,12 +23,14 @@ def read_card(card: Table, owner: Model | None = None) -> Model:
     """A whole card, or the [detector] table of its `owner`'s, which is a card of its own."""
     card.take("summary", str, "")
     importer = card.choice("importer", FORMATS, owner.importer if owner else None)
-    stage = "blaze" if owner else card.choice("stage", STAGES, "detector")
+    stage = "blaze" if owner else card.choice("stage", [*STAGES, *plugin_stages()], "detector")
+    if importer in MASK_RCNNS and stage != "detector":
+        raise card.error("stage", "cannot be chosen for a Mask R-CNN. Leave it out.")
     listed, roles = card.table("files"), FORMATS[importer].suffixes
     request, keypoints = read_network(card.table("network", {}), importer, stage)
     if importer == "darknet" and request != Request():
         raise card.error("importer", "is darknet, which takes no [network] and no other stage.")
-    if importer != "tflite" and stage != "detector":
+    if importer != "tflite" and stage != "detector" and stage in STAGES:
         raise card.error("stage", f"is {stage}, which takes MediaPipe's TFLite files.")
     settings = card.table("settings", {})
     if owner and (others := settings.rest.keys() - {"size", "letterbox"}):

@@ -13,13 +13,13 @@ _BACKGROUND = "???", "background", "__background__", "bg"  # as many lists begin
 def read_labels(source: Path | Sequence[str] | None, count: int, own: str = "") -> tuple[str, ...]:
     """From a file or a card's list, or else from the `own` text in a model's file, if that fits."""
     if source is None:
-        labels = _cleaned(own.splitlines(), count)
+        labels = _fitted(any_labels(own.splitlines()), count)
         return labels if len(labels) == count else tuple(map(str, range(count)))
     if isinstance(source, Path) and source.suffix.lower() == ".pbtxt":
         from .label_map import read_label_map  # protobuf is slow to load
 
         return read_label_map(source, count)
-    labels = _cleaned(read_text(source).split("\n") if isinstance(source, Path) else source, count)
+    labels = _fitted(any_labels(source), count)
     if len(labels) != count:
         raise ViewfinderError(
             f"{source if isinstance(source, Path) else 'The card'} has {len(labels)} labels, blank "
@@ -29,8 +29,12 @@ def read_labels(source: Path | Sequence[str] | None, count: int, own: str = "") 
     return labels
 
 
-def _cleaned(lines: Sequence[str], count: int) -> tuple[str, ...]:
-    labels = tuple(label for line in lines if (label := line.strip()))
+def any_labels(source: Path | Sequence[str] | None) -> tuple[str, ...]:
+    lines = read_text(source).split("\n") if isinstance(source, Path) else source or ()
+    return tuple(label for line in lines if (label := line.strip()))
+
+
+def _fitted(labels: tuple[str, ...], count: int) -> tuple[str, ...]:
     return labels[1:] if len(labels) == count + 1 and labels[0].lower() in _BACKGROUND else labels
 
 

@@ -10,7 +10,7 @@ from ..importers import MASK_RCNNS, Request
 from ..progress import Progress, silent
 from ..settings import Settings
 from .download import Published
-from .labels import read_labels
+from .labels import any_labels, read_labels
 from .store import find, obtain
 
 
@@ -27,6 +27,9 @@ class Model:
     settings: Settings = field(default_factory=Settings)
     cards: tuple[Path, ...] = ()  # the card and preset that it came from
     reference: str = ""  # a name or an absolute path that gives it, before any preset or flag
+    in_full: tuple[str, ...] | None = (
+        None  # layers kept in FP32; None for those that are remembered
+    )
 
     @property
     def parts(self) -> tuple["Model", ...]:
@@ -51,6 +54,8 @@ class Model:
         is_map = isinstance(self.labels, Path) and self.labels.suffix.lower() == ".pbtxt"
         # A map that lies beside OpenPose's graph is some detector's.
         source = None if is_map and description.kind == "openpose" else self.labels
+        if description.kind == "raw":  # which does not say how many it has
+            return any_labels(source) or (self.name,)
         return read_labels(source, description.class_count, description.labels)
 
     def file(self, role: str, progress: Progress = silent) -> Path:

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from ..errors import ViewfinderError, explain
 from .arguments import parse
@@ -20,6 +21,8 @@ def execute(arguments: Sequence[str] | None = None) -> int:
 
     try:
         with logging_to_console():
+            if "plugins" in options:
+                _load_plugins(options.plugins or ())
             module, _, function = options.command.partition(".")
             has_failed = getattr(import_module(f".{module}", __name__), function)(options)
             sys.stdout.flush()
@@ -30,6 +33,14 @@ def execute(arguments: Sequence[str] | None = None) -> int:
         say(f"error: {explain(error)}", "red")
         return BAD_INPUT
     return 0
+
+
+def _load_plugins(files: Sequence[Path]) -> None:
+    from ..registry import load_installed, load_plugin
+
+    load_installed()
+    for file in files:
+        load_plugin(file)
 
 
 def main() -> int:

@@ -10,6 +10,8 @@ from ..passwords import scrubbed
 
 _MODEL = "a name from `viewfinder models`, a .toml card or preset, or the file of a model"
 _FILE = "a video, a picture, a folder of pictures, or demo"
+_JSON = "write the report as JSON; - is standard output"
+_PRECISIONS = "fp32", "fp16", "int8"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -57,19 +59,38 @@ def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def _add_model_options(command: argparse.ArgumentParser, several: bool = False) -> None:
+def _precisions(text: str) -> list[str]:
+    named = [name.strip().lower() for name in text.split(",")]
+    if not set(named) <= set(_PRECISIONS):
+        raise argparse.ArgumentTypeError(f"{text!r} must be among {', '.join(_PRECISIONS)}")
+    return list(dict.fromkeys(named))
+
+
+def _add_one_model(command: argparse.ArgumentParser) -> None:
+    command.add_argument("models", metavar="MODEL", nargs=1, help=_MODEL)
+    _add_model_options(command)
+
+
+def _add_several_models(command: argparse.ArgumentParser, compares: bool = False) -> None:
+    add, text = command.add_argument, f"{_MODEL}; repeat to run several (default: people)"
+    add("-m", "--model", dest="models", metavar="MODEL", action="append", help=text)
+    add("--track", action="store_true", help="give objects lasting ids, and draw their trails")
+    _add_model_options(command, compares)
+
+
+def _add_model_options(command: argparse.ArgumentParser, compares: bool = False) -> None:
     add = command.add_argument_group("model").add_argument
-    if several:
-        text = f"{_MODEL}; repeat to run several (default: people)"
-        add("-m", "--model", dest="models", metavar="MODEL", action="append", help=text)
-    else:
-        command.add_argument("models", metavar="MODEL", nargs=1, help=_MODEL)
     backends, text = ("auto", "tensorrt", "onnxruntime"), "only auto, the default, may fall back"
     add("--backend", choices=backends, default="auto", type=str.lower, help=text)
     text = "default: fp16 on TensorRT, fp32 on the CPU"
-    add("--precision", choices=("fp32", "fp16"), type=str.lower, help=text)
-    if several:
-        add("--track", action="store_true", help="give objects lasting ids, and draw their trails")
+    if compares:
+        text = f"fp32, fp16 or int8, or several as in fp16,int8; {text}"
+        add("--precision", dest="precisions", metavar="LIST", type=_precisions, help=text)
+        command.set_defaults(precision=None)
+    else:
+        add("--precision", choices=_PRECISIONS, type=str.lower, help=text)
+    text = "a video or a folder to calibrate INT8 on; the result is kept for later runs"
+    add("--calibrate", metavar="SOURCE", help=text)
     add("--weights", metavar="FILE", type=_path, help="use these weights in place of the model's")
     text = "class names, one a line, or a label_map.pbtxt; coco.txt is built in"
     add("--labels", metavar="FILE", type=_path, help=text)
@@ -77,6 +98,8 @@ def _add_model_options(command: argparse.ArgumentParser, several: bool = False) 
     text = "a setting: score, overlap, count, classes, size, proposals, letterbox, nms, smooth,"
     text += " mirrored or track; MODEL.KEY for one of several models"
     add("--set", metavar="KEY=VALUE", type=_setting, action="append", default=[], help=text)
+    text = "a Python file that adds layers, stages, filters or sinks; may be repeated"
+    add("--plugin", dest="plugins", metavar="FILE", type=_path, action="append", help=text)
 
 
 def _add_run_options(command: argparse.ArgumentParser) -> None:
@@ -93,7 +116,7 @@ def _add_run_options(command: argparse.ArgumentParser) -> None:
     add("--size", metavar="WxH", type=_size, help="such as 1280x720")
     add("--fps", metavar="N", type=_rate, help="frames a second")
     add("--pixel-format", metavar="NAME", help="as `viewfinder cameras` lists it, such as mjpeg")
-    _add_model_options(command, several=True)
+    _add_several_models(command)
 
 
 def _add_bench_options(command: argparse.ArgumentParser) -> None:
@@ -105,17 +128,41 @@ def _add_bench_options(command: argparse.ArgumentParser) -> None:
     add("--warmup", metavar="N", type=_at_least(0), default=10, help=text)
     add("--preload", action="store_true", help="decode beforehand, to leave the decoder out")
     add("--render", action="store_true", help="also draw each frame, off screen")
-    add("--json", metavar="FILE", type=_path, help="write the report as JSON; - is standard output")
-    _add_model_options(command, several=True)
+    add("--compare", action="store_true", help="measure each -m by itself, as a row of a table")
+    text = "measure this often, and give the spread (default: 3 in a table, else 1)"
+    add("--repeats", metavar="N", type=_at_least(1), help=text)
+    add("--json", metavar="FILE", type=_path, help=_JSON)
+    _add_several_models(command, compares=True)
+
+
+def _add_eval_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("annotations", metavar="ANNOTATIONS", type=_path, help="a COCO JSON file")
+    add("images", metavar="IMAGES", type=_path, help="the folder of its pictures")
+    add("-m", "--model", dest="models", metavar="MODEL", nargs=1, required=True, help=_MODEL)
+    add("--results", metavar="FILE", type=_path, help="write a COCO results file")
+    add("--json", metavar="FILE", type=_path, help=_JSON)
+    _add_model_options(command)
+
+
+def _add_verify_options(command: argparse.ArgumentParser) -> None:
+    _add_one_model(command)
+    add = command.add_argument
+    add("--source", default="demo", help="frames like those that it will see (default: demo)")
+    text = "how many, spread over the source (default: 16)"
+    add("--frames", metavar="N", type=_at_least(1), default=16, help=text)
+    add("--layers", action="store_true", help="show every layer, even if all is well")
+    add("--fix", action="store_true", help="keep the layers at fault in FP32, now and later")
+    add("--json", metavar="FILE", type=_path, help=_JSON)
 
 
 def _add_inspect_options(command: argparse.ArgumentParser) -> None:
-    _add_model_options(command)
+    _add_one_model(command)
     command.add_argument("--card", metavar="FILE.toml", type=_path, help="save the drafted card")
 
 
 def _add_convert_options(command: argparse.ArgumentParser) -> None:
-    _add_model_options(command)
+    _add_one_model(command)
     command.add_argument("-o", "--output", metavar="FILE.onnx", type=_path, required=True)
 
 
@@ -123,11 +170,13 @@ def _add_convert_options(command: argparse.ArgumentParser) -> None:
 _COMMANDS: dict[str, tuple[str, str, Callable[[argparse.ArgumentParser], None] | None]] = {
     "run": ("run", "run models on a camera, a stream, a video or pictures", _add_run_options),
     "bench": ("bench", "measure the whole pipeline on a file", _add_bench_options),
+    "verify": ("verify", "check an engine against FP32, layer by layer", _add_verify_options),
+    "eval": ("eval", "measure a model's AP on COCO annotations", _add_eval_options),
     "models": ("models", "list the built-in models and presets", None),
-    "fetch": ("models", "download a model's files", _add_model_options),
+    "fetch": ("models", "download a model's files", _add_one_model),
     "inspect": ("inspect", "show a model's layers, and draft its card", _add_inspect_options),
     "convert": ("models", "write a model as plain ONNX", _add_convert_options),
-    "build": ("models", "build a model's engine ahead of time", _add_model_options),
+    "build": ("models", "build a model's engine ahead of time", _add_one_model),
     "cameras": ("cameras", "list the cameras and their modes", None),
     "doctor": ("doctor", "check this machine, and say how to mend it", None),
 }

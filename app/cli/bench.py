@@ -1,69 +1,122 @@
 """`viewfinder bench`."""
 
-import json
-import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from statistics import median_low
 from typing import Any
 
+from ..capture.source import Source
+from ..catalog.resolve import Choice
 from ..errors import ViewfinderError
-from ..files import printable, replacing
+from ..measure.bench import FORMAT
 from ..measure.bench import bench as measure
-from ..pipeline.ensemble import Ensemble
+from ..pipeline.ensemble import Ensemble, choose_precision
 from ..pipeline.sources import open_named
+from ..progress import Progress
 from .console import progress_bar
-from .options import backend_of, choice_of
-from .outputs import STANDARD_OUTPUT, Outputs
+from .options import backend_for, choice_of
+from .outputs import Outputs
+from .reports import publish, table
+
+Report = dict[str, Any]
 
 _MEMORY = {"host": "on the host", "gpu": "on the GPU", "whole_gpu": "on the GPU by all programs"}
 
 
 def bench(options: Namespace) -> None:
-    choice = choice_of(options)
-    models = choice.models()
-    with ExitStack() as stack:
-        progress = stack.enter_context(progress_bar())
-        source = open_named(options.source, progress)
-        if source.live:
-            source.close()
-            raise ViewfinderError(f"{source.name} is live, and so sets its own pace. Name a file.")
+    lineups = [choice.models() for choice in _choices(options)]
+    models = [model for lineup in lineups for model in lineup]
+    with progress_bar() as progress, closing(_opened(options.source, progress)) as source:
         Outputs(models, source.files).claim("--json", options.json)
-        canvas = None
+    backend = backend_for(options, models)
+    precisions = dict.fromkeys(choose_precision(backend, p) for p in options.precisions or [None])
+    is_table = options.compare or len(options.precisions or ()) > 1
+    with ExitStack() as stack:
+        progress, canvas = stack.enter_context(progress_bar()), None
         if options.render:
             from ..render.canvas import Canvas
 
             canvas = stack.enter_context(closing(Canvas()))
-        ensemble = stack.enter_context(
-            Ensemble(backend_of(options), models, choice.precision, progress)
-        )
         draw = canvas.draw if canvas else None
-        report = measure(
-            source, ensemble, options.frames, options.warmup, options.preload, draw, progress
-        )
-        report["hardware"]["renderer"] = canvas and canvas.description
+        runs = {
+            stack.enter_context(Ensemble(backend, lineup, precision, progress)): list[Report]()
+            for lineup in lineups
+            for precision in precisions
+        }
+        # They take turns, so that a machine that warms up or gets busy treats all alike.
+        for _ in range(options.repeats or (3 if is_table else 1)):
+            for ensemble, reports in runs.items():
+                how = options.frames, options.warmup, options.preload, draw
+                reports.append(measure(_opened(options.source, progress), ensemble, *how, progress))
+                reports[-1]["hardware"]["renderer"] = canvas and canvas.description
+    rows = list(map(_median_run, runs.values()))
+    if is_table:
+        publish(_comparison(rows), {"format": FORMAT, "rows": rows}, options.json)
+    else:
+        publish((f"{name:<12} {text}" for name, text in _rows(rows[0])), rows[0], options.json)
 
-    to_stdout = options.json == STANDARD_OUTPUT
-    for name, text in _rows(report):
-        print(f"{name:<12} {printable(text)}", file=sys.stderr if to_stdout else sys.stdout)
-    if to_stdout:
-        print(json.dumps(report, indent=2))
-    elif options.json:
-        with replacing(options.json) as scratch:
-            scratch.write_text(json.dumps(report, indent=2) + "\n")
+
+def _choices(options: Namespace) -> list[Choice]:
+    whole = choice_of(options)
+    if not options.compare:
+        return [whole]
+    whole.models()  # which refuses a setting for a model that is in no row
+    choices = []
+    for name in whole.names:
+        owners = {"", *(model.name.lower() for model in Choice((name,)).models())}
+        own = {k: v for k, v in whole.settings.items() if k.rpartition(".")[0] in owners}
+        choices.append(replace(whole, names=(name,), settings=own))
+    return choices
+
+
+def _opened(name: str, progress: Progress) -> Source:
+    if (source := open_named(name, progress)).live:
+        source.close()
+        raise ViewfinderError(f"{source.name} is live, and so sets its own pace. Name a file.")
+    return source
+
+
+def _median_run(reports: Sequence[Report]) -> Report:
+    rates = [report["fps"] for report in reports]
+    return {**reports[rates.index(median_low(rates))], "fps_of_repeats": rates}
+
+
+def _spread(report: Report) -> str:
+    return f"{min(report['fps_of_repeats']):.1f} to {max(report['fps_of_repeats']):.1f}"
+
+
+def _comparison(reports: Sequence[Report]) -> Iterator[str]:
+    rows = [["Model", "Precision", "fps", "Spread", "p50, ms", "p99, ms", "Objects", ""]]
+    for report in reports:
+        names = " + ".join(report["models"]), report["precision"].upper()
+        latencies = (_milliseconds(report["latency_ms"][key]) for key in ("p50", "p99"))
+        figures = f"{report['fps']:.1f}", _spread(report), *latencies
+        remark = "decoding sets the rate" * report["limited_by_decoding"]
+        rows.append([*names, *figures, f"{report['objects'] / report['frames']:.1f}", remark])
+    yield from (*table(rows, "<<>>>>><"), "")
+    first = reports[0]
+    runs = f"the median of {len(first['fps_of_repeats'])}, of {first['frames']:,} frames each"
+    shared = [row for row in _rows(first) if row[0] in ("Source", "Hardware", "Versions")]
+    yield from (f"{name:<12} {text}" for name, text in [("Runs", runs), *shared])
 
 
 def _milliseconds(value: float) -> str:
     return f"{value:.{3 if value < 10 else 1}f}"
 
 
-def _rows(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _rows(report: Report) -> Iterator[tuple[str, str]]:
     frames, hardware, (width, height) = report["frames"], report["hardware"], report["size"]
     preloaded = f", {count} frames preloaded" if (count := report["preloaded_frames"]) else ""
     yield "Model", f"{' + '.join(report['models'])}, {report['backend']}, {report['precision']}"
     yield "Source", f"{report['source']}, {width} x {height}{preloaded}"
     wall_time = f"{frames:,} frames in {report['seconds']:.2f} s of wall time"
     yield "Frame rate", f"{report['fps']:.1f} fps: {wall_time}"
+    if len(report["fps_of_repeats"]) > 1:
+        yield "", f"the median of {len(report['fps_of_repeats'])} runs, from {_spread(report)}"
+    if report["limited_by_decoding"]:
+        yield "", "decoding sets this rate; --preload leaves it out"
     yield "Warm-up", f"{report['warmup_frames']} frames, left out"
     latency = (f"{name} {_milliseconds(ms)}" for name, ms in report["latency_ms"].items())
     yield "Latency, ms", f"{', '.join(latency)} (one frame, from upload to objects)"

@@ -6,12 +6,12 @@ from ..catalog.download import Published
 from ..catalog.model import Model
 from ..catalog.resolve import Choice, catalogue, saved_presets, summary
 from ..catalog.store import find
-from ..errors import ViewfinderError
 from ..files import printable, replacing
 from ..importers import importer
 from ..progress import Progress
+from ..runtime import open_backend
 from .console import progress_bar, say
-from .options import backend_of, choice_of, networks_of
+from .options import backend_for, calibrate_if_asked, choice_of, networks_of, only_model
 from .outputs import Outputs
 
 
@@ -42,7 +42,7 @@ def build(options: Namespace) -> None:
     from ..pipeline.ensemble import Ensemble
 
     choice = choice_of(options)
-    chosen, backend = choice.models(), backend_of(options)
+    backend = backend_for(options, chosen := choice.models())
     # Loading too proves that the build is usable, and replaces it if not.
     with progress_bar() as progress, Ensemble(backend, chosen, choice.precision, progress) as built:
         for blueprint in built.blueprints:
@@ -52,11 +52,11 @@ def build(options: Namespace) -> None:
 
 
 def convert(options: Namespace) -> None:
-    model, *others = choice_of(options).models()
-    if others:
-        raise ViewfinderError(f"{options.models[0]} has several models. Convert one at a time.")
+    model = only_model(options)
     outputs, path = Outputs([model]), options.output
     outputs.claim("--output", path, (".onnx",))
+    if options.calibrate is not None:
+        calibrate_if_asked(options, [model], open_backend(options.backend))
     with progress_bar() as progress:
         graphs = _as_onnx(model, options.precision, progress)
         if model.detector:
@@ -73,6 +73,8 @@ def convert(options: Namespace) -> None:
 def _as_onnx(model: Model, precision: str | None, progress: Progress) -> dict[str, bytes]:
     """Its heads by name, and its main graph as ""."""
     from ..graph.precision import to_half
+    from ..graph.quantisation import tune
+    from ..pipeline.building import recipe_of
 
     files = model.fetch(progress)
     progress(f"Converting {model.name}", None)
@@ -80,7 +82,9 @@ def _as_onnx(model: Model, precision: str | None, progress: Progress) -> dict[st
     labels = model.labels_for(imported.description)
     imported.model.metadata_props.add(key="labels", value="\n".join(labels))
     graphs = {"": imported.model, **imported.heads}
-    if precision == "fp16":
-        for graph in graphs.values():
+    recipe = recipe_of(model, precision or "fp32")
+    for graph in graphs.values():
+        tune(graph, recipe.in_full, recipe.limits)
+        if precision == "fp16":
             to_half(graph)
     return {name: bytes(graph.SerializeToString()) for name, graph in graphs.items()}

@@ -11,6 +11,7 @@ from ..capture.source import ANY_MODE, Source, Wishes
 from ..catalog.resolve import Choice
 from ..pipeline.ensemble import Ensemble
 from ..pipeline.feed import Feed
+from ..pipeline.filters import PluginSinks, filtered
 from ..pipeline.player import Player
 from ..pipeline.result import Result
 from ..pipeline.run import Run, Sink
@@ -18,7 +19,7 @@ from ..pipeline.sources import default_source, open_named
 from ..render.style import Look
 from ..sinks.results import ResultsWriter
 from .console import progress_bar, say
-from .options import backend_of, choice_of
+from .options import backend_for, choice_of
 from .outputs import STANDARD_OUTPUT, Outputs
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def run(options: Namespace) -> None:
         claims.claim("--screenshot", options.screenshot, (".png", ".jpg", ".jpeg"))
         stack.callback(claims.say_which_were_written)
         window, look = None if options.headless else _open_window(stack), Look()
-        sinks, backend = _open_sinks(options, source, look, stack), backend_of(options)
+        sinks, backend = _open_sinks(options, source, look, stack), backend_for(options, models)
         with progress_bar() as progress:
             ensemble = stack.enter_context(Ensemble(backend, models, choice.precision, progress))
         if window is None:
@@ -60,7 +61,7 @@ def _look_at(
 ) -> None:
     """What was not asked for by name may fail, and the window then offers something else."""
     source = None if options.source is None and wishes == ANY_MODE else _opened(name, wishes)
-    window = _open_window(stack)
+    window, backend = _open_window(stack), backend_for(options, choice.models())
     from ..ui.remembered import Remembered
     from ..ui.session import Start
     from ..ui.viewer import watch
@@ -68,8 +69,8 @@ def _look_at(
     remembered = Remembered.load()
     if options.models or choice != Choice():
         remembered.forget_models()
-    start = Start(name, source, remembered.choice or choice, wishes)
-    ensemble = stack.enter_context(Ensemble(backend_of(options), (), choice.precision))
+    start = Start(name, source, remembered.choice or choice, wishes, [_plugin_sinks(stack)])
+    ensemble = stack.enter_context(Ensemble(backend, (), choice.precision))
     watch(window, start, ensemble, remembered, needs_model=bool(options.models))
 
 
@@ -87,8 +88,12 @@ def _open_window(stack: ExitStack) -> "Window":
     return stack.enter_context(closing(Window()))
 
 
+def _plugin_sinks(stack: ExitStack) -> Sink:
+    return stack.enter_context(closing(PluginSinks()))
+
+
 def _open_sinks(options: Namespace, source: Source, look: Look, stack: ExitStack) -> list[Sink]:
-    sinks: list[Sink] = []
+    sinks = [_plugin_sinks(stack)]
     if options.results:
         path = None if options.results == STANDARD_OUTPUT else options.results
         sinks.append(stack.enter_context(closing(ResultsWriter(path, source.live))))
@@ -111,12 +116,13 @@ def _process(source: Source, ensemble: Ensemble, sinks: Sequence[Sink], options:
         nonlocal found
         found += len(result)
 
+    sinks = [*sinks, count_objects]
     total = min(filter(None, (options.frames, source.count)), default=None)
     shares_terminal = options.results == STANDARD_OUTPUT and sys.stdout.isatty()
     start, feed = time.perf_counter(), Feed(source, ensemble.backend.pin)
     with (
         progress_bar(visible=not shares_terminal) as progress,
-        Run(Player(feed), ensemble, [*sinks, count_objects], options.frames) as running,
+        Run(Player(feed), ensemble, sinks, options.frames, finish=filtered) as running,
     ):
         while not running.finished.wait(0.25):
             progress(f"Running on {source.name}", running.count / total if total else None)

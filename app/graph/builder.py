@@ -14,6 +14,11 @@ IR_VERSION = 8
 FULL_PRECISION = "fp32"  # as a node's doc_string: no pass may lower its precision
 
 
+def layer_of(node: onnx.NodeProto) -> str:
+    """Its layer's name in the maker's file."""
+    return str(node.name.rpartition("/")[0])
+
+
 class GraphBuilder:
     """Nodes, and the tensors they make, are named after the source layer that they stand for."""
 

@@ -1,13 +1,15 @@
 """FP16 as a pass over the graph, since TensorRT 11 takes precision from nowhere else."""
 
+from collections.abc import Collection
+
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from .builder import FULL_PRECISION
+from .builder import FULL_PRECISION, GraphBuilder, layer_of
 
 FLOAT, HALF = TensorProto.FLOAT, TensorProto.FLOAT16
-_LARGEST_HALF = float(np.finfo(np.float16).max)
+LARGEST_HALF = float(np.finfo(np.float16).max)
 _ALWAYS_FLOAT_INPUTS = {"Resize": (1, 2)}
 
 
@@ -17,10 +19,38 @@ def full_precision_nodes(model: onnx.ModelProto) -> set[str]:
         tensor.name
         for tensor in model.graph.initializer
         if tensor.data_type == FLOAT
-        and np.abs(numpy_helper.to_array(tensor)).max(initial=0) > _LARGEST_HALF
+        and np.abs(numpy_helper.to_array(tensor)).max(initial=0) > LARGEST_HALF
     }
     nodes = model.graph.node
     return {n.name for n in nodes if n.doc_string == FULL_PRECISION or large.intersection(n.input)}
+
+
+def keep_in_full(model: onnx.ModelProto, layers: Collection[str]) -> None:
+    for node in model.graph.node:
+        if layer_of(node) in layers:
+            node.doc_string = FULL_PRECISION
+
+
+def as_if_half(model: onnx.ModelProto) -> None:
+    """Round all that FP16 would hold, in place, but compute in FP32: what a CPU can tell of it."""
+    graph, kept_full = GraphBuilder(model.graph.name), full_precision_nodes(model)
+    exact = {v.name for v in model.graph.value_info if v.type.tensor_type.elem_type != FLOAT}
+    exact |= {"", *(t.name for t in model.graph.initializer if t.data_type != FLOAT)}
+
+    def rounded(tensor: str, output: str = "") -> str:
+        return graph.node("Cast", graph.node("Cast", tensor, to=HALF), to=FLOAT, output=output)
+
+    with graph.layer("rounding"):
+        for node in model.graph.node:
+            results = {} if node.name in kept_full else {n: f"{n}:exact" for n in node.output}
+            results = {name: own for name, own in results.items() if name not in exact}
+            if node.name not in kept_full and node.op_type not in _ALWAYS_FLOAT_INPUTS:
+                node.input[:] = [name if name in exact else rounded(name) for name in node.input]
+            node.output[:] = [results.get(name, name) for name in node.output]
+            graph.model.graph.node.append(node)
+            exact.update(rounded(own, name) for name, own in results.items())
+    model.graph.ClearField("node")
+    model.graph.MergeFrom(graph.model.graph)
 
 
 def to_half(model: onnx.ModelProto) -> None:

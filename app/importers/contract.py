@@ -11,6 +11,7 @@ from ..graph.description import Description
 from . import Request
 
 MAX_SIDE = 4096  # of a network's input
+ADD_ONE = "To add one, write a function and pass it with --plugin: see docs/plugins.md."
 
 Locate = Callable[[str], Path]
 """Gives a model's file by its role, so a file that is not asked for need not be fetched."""

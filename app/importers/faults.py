@@ -10,12 +10,11 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from ..errors import ViewfinderError
-from ..files import impostor
-from .contract import Survey
+from ..files import impostor, some
+from .contract import ADD_ONE, Survey
 
 MAX_BYTES = 1 << 29
 FETCH_AGAIN = "Fetch or export the file again."
-_LAYERS_NAMED = 3
 _SIGNS_OF_DAMAGE = (
     *(struct.error, DecodeError),
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
@@ -47,21 +46,18 @@ class Refused(ViewfinderError):
 
 
 class UnsupportedOperators(Refused):
-    def __init__(self, path: Path, survey: Survey, table: str) -> None:
+    def __init__(self, path: Path, survey: Survey) -> None:
         names = defaultdict[str, list[str]](list)
         for layer in survey.layers:
             if layer.refusal is not None:
                 names[f"{layer.operator} {layer.refusal}".strip()].append(layer.name)
-        listed = "; ".join(f"{kind} in {_some(layers)}" for kind, layers in names.items())
-        remedy = f"To add one, write a function for the table in {table}."
+        listed = "; ".join(
+            f"{kind} in {some([*map(repr, layers)], 3)}" for kind, layers in names.items()
+        )
+        remedy = ADD_ONE
         if any("NonMaxSuppression" in kind for kind in names):
             remedy = "Export it without suppression, or name the tensors before that in a card."
         super().__init__(f"{path} has unsupported operators: {listed}. {remedy}", survey)
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _LAYERS_NAMED
-    return ", ".join(map(repr, names[:_LAYERS_NAMED])) + (f" and {more} more" if more > 0 else "")
 
 
 @contextmanager

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from ..registry import plugin_layers
+from . import custom
 from .contract import LayerSummary, Survey
 from .faults import FETCH_AGAIN, Damaged, Misfit, Unsupported, UnsupportedOperators, blaming
-from .nhwc import NHWC, Value
+from .nhwc import NHWC, Value, laid_out
 from .tracer import Tracer
 
 MAX_NODES = 200_000  # in a file, where TensorFlow's suppression takes some 100 for each class
@@ -61,7 +64,9 @@ class Dialect(NamedTuple):
 
     kinds: Container[str]
     translate: Callable[[Layer], Mapping[str, Value]]  # gives the outputs, by the file's names
-    table: str  # the module to add an operator to
+    importer: str
+    attribute: Callable[[Layer, str, Any], Any]  # by its name, with a default; for plugins
+    output: Callable[[Node], str]  # the name of its first
 
 
 class Walk:
@@ -94,7 +99,7 @@ class Walk:
             with blaming(f"{self.path}, layer {node.name!r} ({node.kind})", self._remedy):
                 self._translate(node)
         if any(layer.refusal is not None for layer in self.survey.layers):
-            raise UnsupportedOperators(self.path, self.survey, self._dialect.table)
+            raise UnsupportedOperators(self.path, self.survey)
         if lost := [layer.name for layer in self.survey.layers if layer.shape is None]:
             raise Damaged(f"{lost[0]!r} reads what is not made before it, as in a cycle")
         return [self.values[tensor] for tensor in tensors]
@@ -120,14 +125,16 @@ class Walk:
     def _translate(self, node: Node) -> None:
         shape, parameters, refusal = None, 0, None
         try:
-            if node.kind not in self._dialect.kinds:
+            is_custom = node.kind in plugin_layers(self._dialect.importer)
+            if not (is_custom or node.kind in self._dialect.kinds):
                 raise Unsupported
             if len(node.inputs) > MAX_OPERANDS:
                 raise Damaged(f"it has more than the limit of {MAX_OPERANDS} inputs")
             if all(tensor in self.values for tensor in node.inputs):
                 layer = Layer(self.graph, node, [self.values[tensor] for tensor in node.inputs])
+                translate = self._custom if is_custom else self._dialect.translate
                 with self.graph.layer(node.name):
-                    self.values.update(outputs := self._dialect.translate(layer))
+                    self.values.update(outputs := translate(layer))
                 first = next(iter(outputs.values()))
                 if first.tensor in self.graph.constants:
                     return
@@ -135,6 +142,18 @@ class Walk:
         except Unsupported as form:
             refusal = str(form)
         self.survey.layers.append(LayerSummary(node.name, node.kind, shape, parameters, refusal))
+
+    def _custom(self, layer: Layer) -> dict[str, Value]:
+        graph, dialect, operands = self.graph, self._dialect, list[custom.Operand]()
+        for place, value in enumerate(layer.inputs):
+            if layer.is_constant(place):
+                operands.append(layer.constant(place))
+            elif value.tensor:
+                shape = layer.shape(place)
+                operands.append((laid_out(graph, value, shape, nchw=False), shape))
+        given = custom.Layer(operands, partial(dialect.attribute, layer))
+        tensor, _ = custom.add_custom(graph, dialect.importer, layer.node.kind, given)
+        return {dialect.output(layer.node): Value(tensor)}
 
 
 def _weights_of(layer: Layer) -> int:

@@ -21,6 +21,7 @@ from . import machine
 
 FORMAT = 1
 MAX_PRELOAD_BYTES = 1 << 29
+_BUSY = 0.8  # of the wall time; a capture thread that is kept waiting falls well short of it
 
 
 class Preloaded(Source):
@@ -108,6 +109,7 @@ def bench(
         "frames": count,
         "seconds": seconds,
         "fps": count / seconds,
+        "limited_by_decoding": sum(watch.steps["decode"]) > _BUSY * seconds,
         "objects": watch.objects,
         "latency_ms": dict(zip(("p50", "p90", "p99", "max"), percentiles.tolist(), strict=True)),
         "stages_ms": {step: float(np.mean(times)) * 1000 for step, times in watch.steps.items()},

@@ -17,6 +17,7 @@ from ..catalog.resolve import DEFAULT_MODEL, Choice
 from ..errors import ViewfinderError
 from ..frame import Bytes, Frame
 from ..progress import Progress, silent
+from ..registry import load_installed
 from ..runtime import open_backend
 from .ensemble import Ensemble
 from .feed import Feed
@@ -47,11 +48,15 @@ class Pipeline:
         *models: PathLike,
         backend: str = "auto",
         precision: str | None = None,
+        calibrate: PathLike | None = None,
         weights: PathLike | None = None,
         labels: PathLike | None = None,
         progress: Progress = silent,
         **settings: object,
     ) -> None:
+        load_installed()
+        if calibrate is not None and precision != "int8":
+            raise ViewfinderError('calibrate is for INT8. Add precision="int8", or leave it out.')
         chosen = Choice(
             names=tuple(os.fspath(model) for model in models) or (DEFAULT_MODEL,),
             weights=None if weights is None else Path(weights),
@@ -62,6 +67,13 @@ class Pipeline:
         if opened.reason:
             logging.getLogger(__name__).warning("Running on the CPU: %s.", opened.reason)
         with opened.visit():
+            if calibrate is not None:
+                from . import calibration  # which loads ONNX
+
+                for sentence in calibration.calibrate(
+                    chosen, os.fspath(calibrate), opened, progress
+                ):
+                    logging.getLogger(__name__).info("%s", sentence)
             self._ensemble = Ensemble(opened, chosen, precision, progress)
         self._close = weakref.finalize(self, _close, self._ensemble)
         self._close.atexit = False  # a daemon thread may still be inside it then

@@ -6,21 +6,24 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import filelock
 
 from ..catalog.labels import class_ids
 from ..catalog.model import Model
-from ..catalog.network import FAMILIES
+from ..catalog.network import FAMILIES, STAGES
 from ..child import Child
-from ..errors import ViewfinderError
+from ..errors import ViewfinderError, naming
 from ..files import cache_subfolder
 from ..graph.description import Description
 from ..progress import Progress
+from ..registry import plugin_layers
 from ..runtime.contract import Backend, Target
 from ..stages.contract import Blueprint
 from .cache import Entry, Recipe, Stale
+from .tuning import fixed_layers, last_calibration
 
 # Our own search path, so that the child is this very installation and never the working folder.
 _WORKER = f"import sys; sys.path[:] = sys.argv[2:]; from {__package__}.worker import main; main()"
@@ -30,12 +33,39 @@ def build(
     model: Model, backend: Backend, precision: str, progress: Progress, refused: str = ""
 ) -> Blueprint:
     """`refused` is why the back end would not load a cached build, which forces new ones."""
-    files, target = model.fetch(progress), backend.target
+    model.fetch(progress)
     detector = None
     if model.detector:
         detector = build(model.detector, backend, precision, progress, refused)
     batch = min(model.settings.count or 1, backend.max_batch) if detector else 1
-    recipe = Recipe(model.importer, files, model.to_request(batch), precision)
+    folder, description = built(
+        model, recipe_of(model, precision, batch), backend, progress, refused
+    )
+    if detector and detector.description.points < FAMILIES[model.stage].detector_keypoints:
+        raise ViewfinderError(f"The {detector.model.name} has too few keypoints. Check its file.")
+    return Blueprint(model, folder, description, _checked_labels(model, description), detector)
+
+
+def recipe_of(model: Model, precision: str, batch: int = 1) -> Recipe:
+    plugins = {p.origin: p.digest for p in plugin_layers(model.importer).values()}
+    recipe = Recipe(model.importer, model.fetch(), model.to_request(batch), precision)
+    if precision != "fp32":
+        in_full = fixed_layers(model) if model.in_full is None else model.in_full
+        recipe = replace(recipe, in_full=in_full)
+    if precision == "int8":
+        if not (calibration := last_calibration(model)):
+            raise ViewfinderError(
+                f"{model.name} has not been calibrated for INT8. Pass --calibrate once, with a "
+                "video or a folder like what it will see."
+            )
+        recipe = replace(recipe, limits=calibration.limits)
+    return replace(recipe, plugins=plugins)
+
+
+def built(
+    model: Model, recipe: Recipe, backend: Backend, progress: Progress, refused: str = ""
+) -> tuple[Path, Description]:
+    target = backend.target
     progress(f"Loading {model.name}", None)
     entry = Entry(recipe, target)
     description = None
@@ -50,14 +80,18 @@ def build(
             except Stale as reason:
                 logging.getLogger(__name__).warning("Rebuilding %s: %s.", model.name, reason)
             description = description or _build_in_child(model, recipe, target, entry, progress)
-    if detector and detector.description.points < FAMILIES[model.stage].detector_keypoints:
-        raise ViewfinderError(f"The {detector.model.name} has too few keypoints. Check its file.")
-    return Blueprint(
-        model, entry.folder, description, _checked_labels(model, description), detector
-    )
+    return entry.folder, description
 
 
 def _checked_labels(model: Model, description: Description) -> tuple[str, ...]:
+    if model.stage in STAGES:  # a plugin's may read anything
+        _check_fit(model, description)
+    labels = model.labels_for(description)
+    class_ids(model.settings.classes or (), labels)
+    return labels
+
+
+def _check_fit(model: Model, description: Description) -> None:
     if description.kind == "raw":
         remedy = "Have `viewfinder inspect` draft a card for it, and run that."
         if model.cards:
@@ -69,9 +103,6 @@ def _checked_labels(model: Model, description: Description) -> tuple[str, ...]:
         raise ViewfinderError(f"{model.name} has {description.points} keypoints. Name each once.")
     if description.kind == "landmarks" and len(set(description.size)) > 1:
         raise ViewfinderError(f"{model.name} does not take a square crop. Check its file.")
-    labels = model.labels_for(description)
-    class_ids(model.settings.classes or (), labels)
-    return labels
 
 
 @contextmanager
@@ -95,8 +126,10 @@ def _build_in_child(
     activity, fraction, description = f"Reading {model.name}", None, None
     with entry.scratch() as scratch:
         places = {"folder": scratch, "timings": entry.timings}
-        job = json.dumps({**vars(recipe), **places, "backend": target.backend}, default=str)
-        with Child([sys.executable, "-c", _WORKER, job, *sys.path]) as child:
+        job = json.dumps({"recipe": vars(recipe), **places, "backend": target.backend}, default=str)
+        with naming(scratch):
+            (job_file := scratch / "job.json").write_text(job)  # it may be too long for an argument
+        with Child([sys.executable, "-c", _WORKER, str(job_file), *sys.path]) as child:
             for line in child.lines():
                 news = json.loads(line) if line else {}
                 if "error" in news:
@@ -113,6 +146,7 @@ def _build_in_child(
                     f"The build of {model.name} stopped ({cause}). If memory is short, "
                     "close other programs or choose a smaller size."
                 )
+        job_file.unlink()
         entry.commit(scratch, description)
     return description
 

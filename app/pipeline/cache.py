@@ -4,9 +4,9 @@ import hashlib
 import json
 import shutil
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..catalog.hashes import sha256
@@ -16,6 +16,7 @@ from ..importers import FORMATS, Request, companions
 from ..runtime.contract import Target
 
 FORMAT = 1
+COMPLAINT = "complaint.txt"  # in the folder of a build that failed its quick check
 _MANIFEST = "manifest.json"
 
 
@@ -23,21 +24,33 @@ class Stale(Exception):
     """A build exists but cannot be used. The message is a clause that says why."""
 
 
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def fingerprint(importer: str, files: Mapping[str, Path]) -> str:
+    """Files count by their content, never by name or time."""
+    hashes = {role: sha256(path) for role, path in files.items()}
+    return digest(importer, hashes, [sha256(path) for path in companions(importer, files)])
+
+
 @dataclass(frozen=True)
 class Recipe:
-    """All that decides a graph. Files count by their content, never by name or time."""
+    """All that decides a graph."""
 
     importer: str
     files: Mapping[str, Path]
     request: Request
     precision: str
+    in_full: Sequence[str] = ()  # layers that stay in FP32
+    limits: Mapping[str, float] = field(default_factory=dict)  # of the nodes that run in INT8
+    plugins: Mapping[str, str] = field(default_factory=dict)  # that add layers: digests by origin
+    probes: str = ""  # "samples" for an output from each layer, and "all" for their peaks too
 
     def key(self) -> str:
-        hashes = {role: sha256(path) for role, path in self.files.items()}
-        further = [sha256(path) for path in companions(self.importer, self.files)]
-        importer = self.importer, FORMATS[self.importer].version
-        parts = FORMAT, importer, hashes, further, self.request, self.precision
-        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+        source = fingerprint(self.importer, self.files), FORMATS[self.importer].version
+        tuning = self.precision, sorted(self.in_full), self.limits, self.probes
+        return digest(FORMAT, source, self.request, tuning, list(self.plugins.values()))
 
 
 class Entry:

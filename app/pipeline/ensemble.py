@@ -1,6 +1,7 @@
 """Loaded models that run together on one upload of each frame."""
 
 import logging
+import shlex
 import threading
 import time
 from collections.abc import Sequence
@@ -13,18 +14,21 @@ from ..runtime.contract import PRECISIONS, Backend, Lane, Unloadable
 from ..stages import make_stage
 from ..stages.contract import Blueprint, Stage
 from .building import build
+from .cache import COMPLAINT
 from .history import History
 from .result import Result
 
-_OVERFLOW = (
-    "%s gave values that are not numbers, so objects may be missed. "
-    "In FP16 that means an overflow: use --precision fp32."
-)
+_OVERFLOW = "%s gave values that are not numbers, so objects may be missed. %s"
+_UNSOUND = "The %s engine of %s may give wrong results: %s. %s"
+
+
+def _remedy(model: Model) -> str:
+    return f"Run `viewfinder verify {shlex.quote(model.reference)} --fix`, or use --precision fp32."
 
 
 def choose_precision(backend: Backend, wanted: str | None) -> str:
     if wanted is not None and wanted not in PRECISIONS:
-        raise ViewfinderError(f"There is no precision {wanted!r}. Use {' or '.join(PRECISIONS)}.")
+        raise ViewfinderError(f"There is no precision {wanted!r}. Use {', '.join(PRECISIONS)}.")
     if wanted in backend.precisions:
         return str(wanted)
     if wanted:
@@ -41,11 +45,12 @@ class Ensemble:
         models: Sequence[Model] = (),
         precision: str | None = None,
         progress: Progress = silent,
+        warns: bool = True,  # of overflows
     ) -> None:
         self.backend, self.precision = backend, choose_precision(backend, precision)
         self.stages: list[Stage] = []
         self.blueprints: list[Blueprint] = []
-        self._warned: set[str] = set()
+        self._warned = {model.name for model in models if not warns}
         self._lanes: list[Lane] = []
         self._busy = threading.Lock()
         self._closed = False
@@ -65,6 +70,11 @@ class Ensemble:
         self._lanes.append(self.backend.lane())
         self.stages.append(make_stage(self._lanes[-1], blueprint))
         self.blueprints.append(blueprint)
+        for part in filter(None, (blueprint.detector, blueprint)):
+            if (file := part.network / COMPLAINT).exists() and model.name not in self._warned:
+                self._warned.add(model.name)
+                details = self.precision.upper(), part.model.name, file.read_text("utf-8")
+                logging.getLogger(__name__).warning(_UNSOUND, *details, _remedy(model))
 
     def process(self, frame: Frame, history: History) -> Result:
         with self._busy:
@@ -74,9 +84,7 @@ class Ensemble:
                 return Result(frame, {}, {"decode": frame.read_seconds}, 0.0)
             start = frame.arrival or time.perf_counter()  # a file's frames are read ahead
             image, memories = self.backend.upload(frame), history.at(frame)
-            asked = [
-                stage.criteria for stage in self.stages
-            ]  # once, since the panel may change them
+            asked = [stage.criteria for stage in self.stages]  # once: the panel may change them
             for stage, criteria in zip(self.stages, asked, strict=True):
                 stage.submit(image, criteria, memories[stage.name])
             collected = [stage.collect() for stage in self.stages]
@@ -84,10 +92,12 @@ class Ensemble:
             for _, seconds in collected:
                 for step, spent in seconds.items():
                     timings[step] = timings.get(step, 0.0) + spent
-            for stage in self.stages:
+            for stage, blueprint in zip(self.stages, self.blueprints, strict=True):
                 if stage.invalid and stage.name not in self._warned:
                     self._warned.add(stage.name)
-                    logging.getLogger(__name__).warning(_OVERFLOW, stage.name)
+                    logging.getLogger(__name__).warning(
+                        _OVERFLOW, stage.name, _remedy(blueprint.model)
+                    )
             objects = {
                 found.model: history.followed(found, frame, criteria)
                 for (found, _), criteria in zip(collected, asked, strict=True)

@@ -22,9 +22,7 @@ class Result:
     frame: Frame = field(repr=False)  # for the renderer; programs use `image`
     objects: dict[str, Objects]  # by model
     timings: dict[str, float]  # seconds a step, summed over the models
-    latency: (
-        float  # seconds to `objects` from a live frame's arrival, or from a file's frame's turn
-    )
+    latency: float  # seconds to `objects` from a live frame's arrival, or a file's frame's turn
 
     finished: float = field(default_factory=perf_counter, repr=False)
 

@@ -27,17 +27,19 @@ class Run:
         limit: int | None = None,
         on_change: Callable[[], None] = lambda: None,
         outlives_sinks: bool = False,
+        finish: Callable[[Result], Result] = lambda result: result,
     ) -> None:
         """`on_change` is called when `latest` or `finished` has changed.
 
         With `outlives_sinks`, one that fails is told of and left out, and the picture goes on.
+        Nobody sees a result before `finish` has.
         """
         self.player, self.ensemble = player, ensemble
         self.latest: Result | None = None
         self.count = 0
         self.finished = threading.Event()
         self._sinks, self._limit, self._on_change = sinks, limit, on_change
-        self._outlives_sinks = outlives_sinks
+        self._outlives_sinks, self._finish = outlives_sinks, finish
         self._history = History()
         self._error: Exception | None = None
         self._processing = threading.Lock()
@@ -51,6 +53,7 @@ class Run:
                     # A frame that is only shown anew must not move the tracks on.
                     history = self._history if turn.is_new else deepcopy(self._history)
                     result = self.ensemble.process(turn.frame, history)
+                result = self._finish(result)
                 if turn.is_new:
                     self._deliver(result)
                     self.count += 1

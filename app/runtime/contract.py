@@ -5,7 +5,7 @@ sets the steps' parameters, launches a segment and later waits for it. Parameter
 between those two, and setting them never allocates or recaptures anything.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -19,7 +19,8 @@ from ..geometry import Affine, Size
 from ..graph.conventions import Pooling, Sieve
 
 BACKENDS = ("auto", "tensorrt", "onnxruntime")
-PRECISIONS = ("fp32", "fp16")
+PRECISIONS = ("fp32", "fp16", "int8")
+INPUTS = "image", "crops"  # every graph has one of these, and no other
 
 # On overflow the best scores stay.
 MAX_CANDIDATES = 4096
@@ -36,6 +37,9 @@ Regions = Any
 
 Window = tuple[float, float, float, float]
 """Left, top, right and bottom."""
+
+Outputs = dict[str, Floats]
+"""A network's results on the host, by name."""
 
 Seconds = dict[str, float]
 """How long each named step took."""
@@ -256,3 +260,6 @@ class Backend(Protocol):
         """For use on a caller's thread: leaves the thread's own CUDA context as it was."""
 
     def lane(self) -> Lane: ...
+
+    def run_built(self, folder: Path, inputs: Iterable[Floats]) -> Iterator[Outputs]:
+        """A network alone, on whole batches from the host. For checking it, and not for speed."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ..catalog.network import STAGES
 from ..runtime.contract import Lane
 from .blaze import Blaze
 from .contract import Blueprint, Stage
@@ -22,6 +23,10 @@ _STAGES: dict[str, Callable[[Lane, Blueprint], Stage]] = {
 
 
 def make_stage(lane: Lane, blueprint: Blueprint) -> Stage:
+    if blueprint.model.stage not in STAGES:
+        from .custom import Custom  # which loads OpenCV
+
+        return Custom(lane, blueprint)
     # Some are known by their content, so they may come without a card to name their stage.
     kind = blueprint.description.kind
     return _STAGES[kind if kind in _STAGES else blueprint.model.stage](lane, blueprint)

@@ -56,7 +56,7 @@ class Tracker:
         motion.advance(self._states, min(max(time - self._time, 0), _LOST_SECONDS))
         self._time = time
 
-        fit = _overlaps(motion.expected_boxes(self._states), objects.boxes)
+        fit = overlaps(motion.expected_boxes(self._states), objects.boxes)
         fit -= _CLASS_CHANGE * (self._tracks["class"][:, None] != objects.classes)
         is_strong, is_known = objects.scores > threshold, self._tracks["id"] > 0
         track_of, is_free = np.full(len(objects), -1), np.ones(len(self._tracks), bool)
@@ -110,7 +110,7 @@ class Tracker:
         return replace(objects, boxes=boxes, tracks=tracks["id"][rows], trails=trails)
 
 
-def _overlaps(tracks: Floats, finds: Floats) -> Floats:
+def overlaps(tracks: Floats, finds: Floats) -> Floats:
     """IoU of each with each."""
     (left, top, right, bottom), (x, y, far_x, far_y) = tracks.T[:, :, None], finds.T
     widths = np.maximum(np.minimum(right, far_x) - np.maximum(left, x), 0)

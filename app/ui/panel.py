@@ -6,7 +6,7 @@ from ..capture.camera import Camera
 from ..catalog.resolve import Choice
 from ..geometry import Rect
 from ..pipeline.result import Result
-from . import theme
+from . import plugins, theme
 from .camera import CameraControls
 from .filters import Filters
 from .masks import draw_mask_controls
@@ -31,6 +31,7 @@ class Panel:
             self.sources.draw(latest)
             imgui.spacing()
             tabs = "Models", *["Camera"] * isinstance(source, Camera), "Speed"
+            tabs += ("Plugins",) * plugins.has_sections()
             if imgui.begin_tab_bar("tabs"):
                 for tab in tabs:
                     if imgui.begin_tab_item(tab)[0]:
@@ -46,6 +47,8 @@ class Panel:
             self._draw_models(latest)
         elif tab == "Camera" and isinstance(source := session.source, Camera):
             self._camera.draw(source)
+        elif tab == "Plugins":
+            plugins.draw_sections()
         else:
             backend = session.run.ensemble.backend
             theme.note(str(backend.target))

@@ -96,7 +96,7 @@ class Picker:
         asked = wanted.precision if wanted else self._precision
         current = asked if asked in offered else offered[0]
         theme.field("Precision")
-        for precision in "fp16", "fp32":
+        for precision in "fp16", "fp32", "int8":
             imgui.begin_disabled(precision not in offered or wanted is None)
             clicked = imgui.radio_button(precision.upper(), precision == current)
             imgui.end_disabled()

@@ -11,6 +11,7 @@ from ..capture.source import ANY_MODE, NoSource, Source, Wishes
 from ..catalog.resolve import Choice, absolute_name
 from ..pipeline.ensemble import Ensemble
 from ..pipeline.feed import Feed
+from ..pipeline.filters import filtered
 from ..pipeline.player import Player
 from ..pipeline.run import Run, Sink
 from ..pipeline.switcher import ModelSwitcher, SourceSwitcher, Switcher
@@ -78,7 +79,7 @@ def open_session(
         feed = Feed(source, ensemble.backend.pin, repeat=not is_job and source.duration is not None)
         player = Player(feed, paced=True, stay=not is_job)
         sinks: list[Sink] = [*start.sinks, camcorder, meter]
-        run = Run(player, ensemble, sinks, start.limit, wake, outlives_sinks=source.live)
+        run = Run(player, ensemble, sinks, start.limit, wake, source.live, filtered)
         models = stack.enter_context(closing(ModelSwitcher(run, start.choice if is_job else None)))
         stack.enter_context(run)
         sources = None

@@ -8,11 +8,12 @@ from ...errors import ViewfinderError
 from ...geometry import Size
 from ...graph.builder import GraphBuilder
 from ...graph.description import Description
+from ...registry import plugin_layers
 from .. import Request
-from ..contract import MAX_SIDE, Imported, LayerSummary, Locate, Survey
+from ..contract import ADD_ONE, MAX_SIDE, Imported, LayerSummary, Locate, Survey
 from .cfg import Section, read_cfg
 from .keys import HARMLESS, SWITCHES
-from .layers import LAYERS, strides
+from .layers import LAYERS, custom, strides
 from .network import Feature, Network, earlier_layers
 from .weights import read_weights
 from .yolo import decode
@@ -71,7 +72,7 @@ def _translate(path: Path, size: Size | None) -> tuple[Imported, Network]:
 def _add_layer(net: Network, section: Section) -> LayerSummary:
     name, slots_before = f"{net.index}_{section.kind}", len(net.slots)
     with net.graph.layer(name):
-        feature = LAYERS[section.kind](net, section)
+        feature = LAYERS.get(section.kind, custom)(net, section)
     section.refuse_unread(HARMLESS, SWITCHES)
     if min(feature.shape) < 1 or math.prod(feature.shape) > MAX_FEATURE_VALUES:
         raise section.error("", f"this layer's output would be {feature}. Check its numbers.")
@@ -81,12 +82,12 @@ def _add_layer(net: Network, section: Section) -> LayerSummary:
 
 
 def _refuse_unknown_layers(path: Path, sections: list[Section]) -> None:
-    unknown = {s.kind: s.line for s in reversed(sections) if s.kind not in LAYERS}
+    known = [*LAYERS, *plugin_layers("darknet")]
+    unknown = {s.kind: s.line for s in reversed(sections) if s.kind not in known}
     if unknown:
         listed = ", ".join(f"[{kind}] (line {unknown[kind]})" for kind in sorted(unknown))
         raise ViewfinderError(
-            f"{path} has unsupported layers: {listed}. Supported are {', '.join(LAYERS)}; "
-            "to add one, write a function for the table in viewfinder.importers.darknet.layers."
+            f"{path} has unsupported layers: {listed}. Supported are {', '.join(known)}. " + ADD_ONE
         )
 
 

@@ -1,9 +1,10 @@
 """Darknet's layers, each a small function, with the defaults of AlexeyAB's parser.c."""
 
 from collections.abc import Callable
+from typing import Any
 
 from ...graph.builder import GraphBuilder
-from .cfg import Section
+from .cfg import MAX_NUMBER, Section
 from .network import Feature, Network
 from .weights import Slot
 from .yolo import yolo
@@ -131,6 +132,31 @@ def upsample(net: Network, section: Section) -> Feature:
 
 def dropout(net: Network, section: Section) -> Feature:
     return net.previous(section)
+
+
+def custom(net: Network, section: Section) -> Feature:
+    """A plugin's."""
+    from ..custom import Layer, Operand, add_custom
+
+    def operands(*features: Feature) -> list[Operand]:
+        return [(feature.tensor, (1, *feature.shape)) for feature in features]
+
+    def attribute(key: str, default: Any) -> Any:
+        if isinstance(default, int):
+            return section.integer(key, int(default), least=-MAX_NUMBER)
+        if isinstance(default, list | tuple):
+            return section.numbers(key) if section.text(key, "") else default
+        return (section.number if isinstance(default, float) else section.text)(key, default)
+
+    layer = Layer(
+        operands(net.previous(section)),
+        attribute,
+        lambda key: operands(*net.referred(section, key)),
+    )
+    tensor, shape = add_custom(net.graph, "darknet", section.kind, layer)
+    if len(shape) != 4 or shape[0] != 1:
+        raise section.error("", f"its plugin gives {list(shape)}. Make that [1, channels, h, w].")
+    return Feature(tensor, *shape[1:])
 
 
 LAYERS: dict[str, Callable[[Network, Section], Feature]] = {

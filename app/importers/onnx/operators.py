@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+import onnx
 from onnx import helper
 
 from ...graph.padding import same_pads
@@ -200,4 +201,10 @@ def _translate(layer: Layer) -> dict[str, Value]:
     return dict(zip(filter(None, layer.node.source.outputs), map(Value, tensors), strict=False))
 
 
-DIALECT = Dialect(OPERATORS, _translate, __name__)
+def _attribute(layer: Layer, name: str, default: object) -> object:
+    values = {a.name: onnx.helper.get_attribute_value(a) for a in layer.node.source.attributes}
+    value = values.get(name, default)
+    return value.decode() if isinstance(value, bytes) else value
+
+
+DIALECT = Dialect(OPERATORS, _translate, "onnx", _attribute, lambda node: node.source.outputs[0])

@@ -160,4 +160,8 @@ def _translate(layer: Layer) -> dict[str, Value]:
     return {f"{layer.node.name}:{i}".removesuffix(":0"): value for i, value in enumerate(values)}
 
 
-DIALECT = Dialect(OPERATORS, _translate, __name__)
+def _attribute(layer: Layer, name: str, default: object) -> object:
+    return NhwcLayer(layer.graph, layer.node, layer.inputs).attribute(name, default)
+
+
+DIALECT = Dialect(OPERATORS, _translate, "tensorflow", _attribute, lambda node: node.name)

@@ -8,6 +8,7 @@ import onnx
 from ...errors import ViewfinderError
 from ...graph.builder import GraphBuilder
 from ...graph.description import Description
+from ...registry import plugin_layers
 from .. import Request, heads
 from ..contract import Imported, LayerSummary, Locate, Survey, signature
 from ..faults import Damaged, Misfit, Unsupported, UnsupportedOperators, blaming
@@ -17,7 +18,7 @@ from ..picture import add_input, input_size, pixels_in_words, with_usual_pixels
 from .constants import TYPES, is_quantised, quantised_range
 from .file import Operator, Subgraph, Tensor, packed_labels, read_subgraph
 from .network import Layer, Network
-from .operators import OPERATORS
+from .operators import OPERATORS, custom
 from .postprocess import POSTPROCESS, decode
 
 
@@ -34,7 +35,7 @@ def convert(locate: Locate, request: Request) -> Imported:
     )
     survey = Survey(_add_layers(path, net, operators), inputs, outputs, pixels_in_words(request))
     if any(layer.refusal is not None for layer in survey.layers):
-        raise UnsupportedOperators(path, survey, f"{__name__}.operators")
+        raise UnsupportedOperators(path, survey)
     with blaming(str(path)):
         description = _add_outputs(path, net, subgraph, request, description)
     net.graph.finish(description.to_text())
@@ -90,7 +91,8 @@ def _add_layers(path: Path, net: Network, operators: list[Operator]) -> list[Lay
 
 def _add_layer(net: Network, operator: Operator) -> None:
     layer, output = Layer(net, operator), operator.outputs[0]
-    if operator.kind not in OPERATORS:
+    translate = custom if operator.kind in plugin_layers("tflite") else OPERATORS.get(operator.kind)
+    if translate is None:
         raise Unsupported
     for tensor in filter(None, operator.inputs):
         if tensor.type not in TYPES:
@@ -98,7 +100,7 @@ def _add_layer(net: Network, operator: Operator) -> None:
     if output.number in net.values or net.is_constant(output):
         raise Damaged("its output has been made before, as in a cycle")
     with net.graph.layer(output.name):
-        net.values[output.number] = value = OPERATORS[operator.kind](layer)
+        net.values[output.number] = value = translate(layer)
     net.graph.expect(value.tensor, net.shape(output, value.is_nchw))
 
 

@@ -78,7 +78,7 @@ class Layer:
     def __init__(self, net: Network, operator: Operator) -> None:
         self.net, self.graph = net, net.graph
         self.inputs, self.options = operator.inputs, operator.options
-        self.output = operator.outputs[0]
+        self.kind, self.output = operator.kind, operator.outputs[0]
 
     def input(self, place: int = 0) -> Tensor:
         if (tensor := self.inputs[place]) is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import custom as plugins
 from .. import nhwc
 from ..faults import Damaged, Unsupported
 from ..nhwc import NCHW, Value
@@ -115,6 +116,24 @@ def resize(mode: str, layer: Layer) -> Value:
 def depth_to_space(layer: Layer) -> Value:
     block = layer.options.BlockSize()
     return Value(layer.graph.node("DepthToSpace", layer.picture(), blocksize=block), is_nchw=True)
+
+
+def custom(layer: Layer) -> Value:
+    """A plugin's. Its attributes are those of the schema's options, or a custom one's bytes."""
+    net, operands = layer.net, list[plugins.Operand]()
+    for tensor in filter(None, layer.inputs):
+        if net.is_constant(tensor):
+            operands.append(net.constant(tensor))
+        else:
+            operands.append((net.laid_out(tensor, nchw=False), tuple(net.shape(tensor, False))))
+
+    def attribute(name: str, default: object) -> object:
+        if isinstance(layer.options, bytes):
+            return layer.options if name == "options" else default
+        return getattr(layer.options, name, lambda: default)()
+
+    given = plugins.Layer(operands, attribute)
+    return Value(plugins.add_custom(net.graph, "tflite", layer.kind, given)[0])
 
 
 OPERATORS: dict[str, Callable[[Layer], Value]] = {

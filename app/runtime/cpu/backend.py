@@ -4,8 +4,9 @@ import ctypes
 import platform
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,15 +14,18 @@ import onnxruntime
 
 from ...frame import Floats, Frame
 from ...graph.conventions import Pooling, Sieve
-from ..contract import Normalisation, Seconds, Step, Target
+from ..contract import Normalisation, Outputs, Seconds, Step, Target
 from .align import CpuAlign
 from .blend import CpuBlend
 from .link import CpuLink
-from .network import CpuHead, CpuNetwork
+from .network import CpuHead, CpuNetwork, run_built
 from .pick import CpuPick
 from .select import CpuSelect
 from .sift import CpuRegions, CpuSift
 from .warp import CpuWarp
+
+Observer = Callable[[Path, Floats], None]
+"""Sees each input of each network, with the folder of its build."""
 
 
 class HostImage(NamedTuple):
@@ -56,18 +60,22 @@ class CpuSegment:
 
 
 class CpuLane:
-    def __init__(self) -> None:
+    def __init__(self, observer: Observer | None = None) -> None:
+        self._observer = observer
         self._options = onnxruntime.RunOptions()
         self._options.log_severity_level = 4  # an interrupt is logged as an error
         self._networks: list[CpuNetwork] = []
 
     def network(self, folder: Path) -> CpuNetwork:
-        self._networks.append(CpuNetwork(folder, self._options))
-        return self._networks[-1]
+        return self._owned(CpuNetwork(folder, self._options), folder)
 
     def head(self, folder: Path, regions: CpuRegions) -> CpuNetwork:
-        self._networks.append(CpuHead(folder, self._options, regions))
-        return self._networks[-1]
+        return self._owned(CpuHead(folder, self._options, regions), folder)
+
+    def _owned(self, network: CpuNetwork, folder: Path) -> CpuNetwork:
+        network.observer = self._observer and partial(self._observer, folder)
+        self._networks.append(network)
+        return network
 
     def warp(self, tensor: Floats, normalisation: Normalisation) -> CpuWarp:
         return CpuWarp(tensor, normalisation)
@@ -112,11 +120,11 @@ class CpuLane:
 
 
 class CpuBackend:
-    precisions: tuple[str, ...] = ("fp32",)
+    precisions: tuple[str, ...] = ("fp32", "int8")
     max_batch = 1
 
-    def __init__(self, reason: str = "") -> None:
-        self.reason = reason
+    def __init__(self, reason: str = "", observer: Observer | None = None) -> None:
+        self.reason, self._observer = reason, observer
         self.target = Target("onnxruntime", onnxruntime.__version__, *describe_processor())
 
     def pin(self, frame: Frame) -> Frame:
@@ -129,7 +137,16 @@ class CpuBackend:
         return nullcontext()
 
     def lane(self) -> CpuLane:
-        return CpuLane()
+        return CpuLane(self._observer)
+
+    def run_built(self, folder: Path, inputs: Iterable[Floats]) -> Iterator[Outputs]:
+        return run_built(folder, inputs)
+
+
+class HalfSimulator(CpuBackend):
+    """Rounds every tensor to FP16. That is slow, and of use only for finding what FP16 spoils."""
+
+    precisions: tuple[str, ...] = "fp16", "fp32", "int8"
 
 
 def describe_processor() -> tuple[str, str]:

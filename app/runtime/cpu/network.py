@@ -1,5 +1,6 @@
 """Networks on ONNX Runtime: optimised once in the build process, then loaded as they are."""
 
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ import onnxruntime
 
 from ...errors import Cancelled, ViewfinderError
 from ...frame import Floats
-from ..contract import Unloadable
+from ..contract import INPUTS, Outputs, Unloadable
 from .sift import CpuRegions
 
 if TYPE_CHECKING:
@@ -16,12 +17,14 @@ if TYPE_CHECKING:
 
 _GRAPH, _WEIGHTS = "network.onnx", "network.data"
 _ROWS = "rows"
-_PROVIDERS = ["CPUExecutionProvider"]
+PROVIDERS = ["CPUExecutionProvider"]
 
 
-def _options() -> Any:
+def session_options() -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # errors come as exceptions
+    # INT8 is here to be judged: its CPU kernels would round in other places than TensorRT's.
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
     return options
 
 
@@ -37,12 +40,12 @@ def free_rows(head: "onnx.ModelProto") -> None:
 
 def build(model: bytes, folder: Path) -> None:
     """Optimising holds the GIL for seconds, so it must not happen in the window's process."""
-    options = _options()
+    options = session_options()
     options.optimized_model_filepath = str(folder / _GRAPH)
     key = "session.optimized_model_external_initializers_file_name"
     options.add_session_config_entry(key, _WEIGHTS)
     try:
-        session = onnxruntime.InferenceSession(model, options, _PROVIDERS)
+        session = onnxruntime.InferenceSession(model, options, PROVIDERS)
         # Some misfits between layers show only when they run.
         session.run(None, {value.name: _zeros(value, 1) for value in session.get_inputs()})
     except Exception as error:
@@ -54,12 +57,13 @@ def build(model: bytes, folder: Path) -> None:
 
 class CpuNetwork:
     def __init__(self, folder: Path, run_options: Any, rows: int = 0) -> None:
-        options = _options()
+        self.observer: Callable[[Floats], None] | None = None  # sees each input
+        options = session_options()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         # Between frames the cores belong to decoding and drawing.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            session = onnxruntime.InferenceSession(str(folder / _GRAPH), options, _PROVIDERS)
+            session = onnxruntime.InferenceSession(str(folder / _GRAPH), options, PROVIDERS)
         except Exception as error:  # its exceptions share no narrower base
             raise Unloadable(f"ONNX Runtime could not load it ({error})") from None
         self._session, self._run_options = session, run_options
@@ -69,12 +73,15 @@ class CpuNetwork:
         self._bind()
 
     def _bind(self, rows: int | None = None) -> None:
-        inputs = {value.name for value in self._session.get_inputs()}
         for name, array in self.tensors.items():
-            bind = self._binding.bind_input if name in inputs else self._binding.bind_output
+            if name in INPUTS:
+                self.input = array[:rows]
+            bind = self._binding.bind_input if name in INPUTS else self._binding.bind_output
             bind(name, "cpu", 0, np.float32, array[:rows].shape, array.ctypes.data)
 
     def run(self) -> None:
+        if self.observer:
+            self.observer(self.input)
         try:
             self._session.run_with_iobinding(self._binding, self._run_options)
         except RuntimeError:
@@ -95,3 +102,12 @@ class CpuHead(CpuNetwork):
         if rows := len(self._regions.boxes):
             self._bind(rows)
             super().run()
+
+
+def run_built(folder: Path, inputs: Iterable[Floats]) -> Iterator[Outputs]:
+    network = None
+    for batch in inputs:
+        network = network or CpuNetwork(folder, onnxruntime.RunOptions(), len(batch))
+        network.input[...] = batch
+        network.run()
+        yield {name: array.copy() for name, array in network.tensors.items() if name not in INPUTS}

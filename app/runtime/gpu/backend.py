@@ -1,8 +1,11 @@
 """The runtime contract on an NVIDIA GPU."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
+from pathlib import Path
 
-from ..contract import Target, Unavailable
+from ...frame import Floats
+from ..contract import Outputs, Target, Unavailable
 from .device import CudaError, Device, open_device
 from .kernels import SOURCES, load_module
 from .lane import GpuLane
@@ -11,7 +14,7 @@ from .upload import Uploader
 
 class GpuBackend(Uploader):
     reason = ""
-    precisions: tuple[str, ...] = ("fp16", "fp32")
+    precisions: tuple[str, ...] = ("fp16", "fp32", "int8")
     max_batch = 8
 
     def __init__(self) -> None:
@@ -30,6 +33,11 @@ class GpuBackend(Uploader):
 
     def lane(self) -> GpuLane:
         return GpuLane(self._device)
+
+    def run_built(self, folder: Path, inputs: Iterable[Floats]) -> Iterator[Outputs]:
+        from .trial import run_built  # the rest works without TensorRT
+
+        return run_built(folder, inputs)
 
 
 def _target(device: Device) -> Target:

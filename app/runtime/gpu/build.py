@@ -8,6 +8,7 @@ import onnx
 from ...errors import ViewfinderError
 from ...files import replacing
 from ...graph.precision import full_precision_nodes, to_half
+from ...graph.quantisation import allow_half_scales
 from ...progress import Progress
 from .library import ENGINE_FILE, LOGGER, STRONGLY_TYPED, allow_half, new_config, new_network, trt
 
@@ -16,14 +17,17 @@ def parse(model: onnx.ModelProto, precision: str) -> tuple[Any, Any, Any, Any]:
     """A builder, network and configuration, and the parser, which owns the weights."""
     builder = trt.Builder(LOGGER)
     network, config = new_network(builder), new_config(builder)
-    if precision == "fp16" and STRONGLY_TYPED:
+    if precision == "int8" and STRONGLY_TYPED:
+        allow_half_scales(model)
+    if precision != "fp32" and STRONGLY_TYPED:
         to_half(model)
     parser = trt.OnnxParser(network, LOGGER)
     if not parser.parse(model.SerializeToString()):
         problems = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))
         raise _failure("read the graph", problems)
-    if precision == "fp16" and not STRONGLY_TYPED:
-        allow_half(network, config, full_precision_nodes(model))
+    if precision != "fp32" and not STRONGLY_TYPED:
+        is_quantised = any(node.op_type == "QuantizeLinear" for node in model.graph.node)
+        allow_half(network, config, full_precision_nodes(model), is_quantised)
     return builder, network, config, parser
 
 

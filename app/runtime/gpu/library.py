@@ -69,14 +69,16 @@ def new_config(builder: Any) -> Any:
     return config
 
 
-def allow_half(network: Any, config: Any, full_precision: set[str]) -> None:
+def allow_half(network: Any, config: Any, full_precision: set[str], is_quantised: bool) -> None:
     """FP16 for a network that is not strongly typed, except in the named layers."""
     config.set_flag(trt.BuilderFlag.FP16)
+    if is_quantised:
+        config.set_flag(trt.BuilderFlag.INT8)
     config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
     for index in range(network.num_layers):
         layer = network.get_layer(index)
         if layer.name in full_precision and layer.get_output(0).dtype == trt.float32:
             layer.precision = trt.float32
             layer.set_output_type(0, trt.float32)
-        elif QUICK and layer.type.name in _ARITHMETIC:
+        elif QUICK and not is_quantised and layer.type.name in _ARITHMETIC:
             layer.precision = trt.float16  # so that no FP32 kernel is timed against it

@@ -1,0 +1,97 @@
+"""`viewfinder eval`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..catalog.model import Model
+from ..errors import ViewfinderError
+from ..files import some
+from ..measure.annotations import Row, picture_paths, read_annotations
+from ..measure.average_precision import KINDS, average_precisions
+from ..measure.finds import categories_by_class, find_all
+from ..pipeline.ensemble import Ensemble
+from .console import progress_bar
+from .options import backend_for, choice_of, only_model
+from .outputs import STANDARD_OUTPUT, Outputs
+from .reports import publish, table, write_json
+
+FORMAT = 1
+_LEAST_SCORE = 0.005
+_TITLES = {"bbox": "Boxes", "segm": "Masks", "keypoints": "Keypoints"}
+_COLUMNS = {"ap": "AP", "ap50": "AP50", "ap75": "AP75", "ap_small": "Small"}
+_COLUMNS |= {"ap_medium": "Medium", "ap_large": "Large", "ar": "AR"}
+
+
+def eval(options: Namespace) -> None:
+    model = _for_evaluation(only_model(options), options)
+    dataset = read_annotations(options.annotations)
+    paths = picture_paths(dataset["images"], options.images)
+    outputs = Outputs([model], [options.annotations, *paths])
+    outputs.claim("--results", options.results)
+    outputs.claim("--json", options.json)
+    if options.results == options.json == STANDARD_OUTPUT:
+        raise ViewfinderError("--results and --json cannot both be -. Name a file for one.")
+    backend = backend_for(options, [model])
+
+    def measure(precision: str | None) -> tuple[dict[str, Any], list[Row]]:
+        with progress_bar() as progress, Ensemble(backend, [model], precision, progress) as loaded:
+            [stage] = loaded.stages
+            paired, wanted = categories_by_class(stage.labels, dataset), stage.criteria.classes
+            paired = {c: category for c, category in paired.items() if not wanted or c in wanted}
+            finds = find_all(loaded, dataset, paths, paired, progress)
+            progress("Scoring", None)
+            ids = {category["id"] for category in paired.values()}
+            report = {
+                "format": FORMAT,
+                "model": model.name,
+                "backend": backend.target.backend,
+                "precision": loaded.precision,
+                "score": stage.criteria.score,
+                "pictures": len(paths),
+                "objects": len(finds),
+                "left_out": [c["name"] for c in dataset["categories"] if c["id"] not in ids],
+            }
+            return report | dict(average_precisions(dataset, finds, ids)), finds
+
+    report, finds = measure(options.precision)
+    if report["precision"] == "int8":  # whose cost is the point
+        full = measure("fp32")[0]
+        report["fp32"] = {kind: full[kind] for kind in KINDS if kind in full}
+    write_json(finds, options.results)
+    publish(_lines(report), report, options.json, options.results)
+    outputs.say_which_were_written()
+
+
+def _for_evaluation(model: Model, options: Namespace) -> Model:
+    """AP counts weak finds too, which a detector's everyday threshold would hide."""
+    is_chosen = any(key.endswith("score") for key in choice_of(options).settings)
+    score = model.settings.score if is_chosen or model.stage != "detector" else _LEAST_SCORE
+    return replace(model, settings=replace(model.settings, score=score, track=False))
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    kinds = [kind for kind in KINDS if kind in report]
+    by_class = [report[kind]["classes"] for kind in kinds]
+    rows = [["Class", *(f"{_TITLES[kind]} {name}" for kind in kinds for name in ("AP", "AP50"))]]
+    for name in sorted(by_class[0]):
+        figures = (classes.get(name, {}).get(key) for classes in by_class for key in ("ap", "ap50"))
+        rows.append([name, *map(_figure, figures)])
+    if len(by_class[0]) > 1:
+        yield from (*table(rows, "<" + ">>" * len(kinds)), "")
+    yield (
+        "{model} in {0}, on {pictures:,} pictures: {objects:,} objects above a score of {score:g}"
+    ).format(report["precision"].upper(), **report)
+    if left_out := report["left_out"]:
+        yield f"Left out, since the model does not report them: {some(left_out)}"
+    rows = [["", *_COLUMNS.values()]]
+    for kind in kinds:
+        rows.append([_TITLES[kind], *(_figure(report[kind].get(key)) for key in _COLUMNS)])
+        if full := report.get("fp32", {}).get(kind):
+            rows.append(["  in FP32", *(_figure(full.get(key)) for key in _COLUMNS)])
+    yield from table(rows, "<" + ">" * len(_COLUMNS))

@@ -1,0 +1,145 @@
+"""`viewfinder verify`."""
+
+import math
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from ..catalog.model import Model
+from ..errors import ViewfinderError
+from ..files import some
+from ..measure.fix import fix
+from ..measure.verify import Layer, Network, Verdict, Verifier
+from ..pipeline.rehearsal import spread_frames
+from ..pipeline.sources import open_named
+from ..pipeline.tuning import fixed_layers, fixes_path
+from ..runtime.cpu.backend import HalfSimulator
+from .console import progress_bar, say
+from .options import backend_for, choice_of
+from .outputs import Outputs
+from .reports import publish, table
+
+FORMAT = 1
+MOST_FRAMES = 200  # which are all held in memory, with each network's input
+_AROUND_A_FAULT = 6  # layers
+
+
+class Outcome(NamedTuple):
+    model: Model
+    first: Verdict
+    last: Verdict
+    added: list[str]  # to the layers in FP32, between those two
+
+
+def verify(options: Namespace) -> bool:
+    """Whether a model failed."""
+    if options.frames > MOST_FRAMES:
+        raise ViewfinderError(f"--frames is over the limit of {MOST_FRAMES}. Take fewer.")
+    models, outcomes = choice_of(options).models(), list[Outcome]()
+    with progress_bar() as progress, closing(open_named(options.source, progress)) as source:
+        Outputs(models, source.files).claim("--json", options.json)
+        frames = spread_frames(source, options.frames, progress)
+    backend = backend_for(options, models)
+    if is_simulated := backend.target.backend != "tensorrt":
+        backend = HalfSimulator()
+        say("With no engine to check, each tensor is rounded as the precision would round it.")
+    for model in models:
+        with progress_bar() as progress:
+            verifier = Verifier(model, frames, backend, progress)
+            first = verifier.check(model, options.precision, options.layers)
+            can_fix = options.fix and first.precision != "fp32"
+            last, added = fix(model, verifier, first) if can_fix else (first, [])
+        outcomes.append(Outcome(model, first, last, added))
+    passed = all(outcome.last.passed for outcome in outcomes)
+    report = {"format": FORMAT, "passed": passed, "backend": backend.target.backend}
+    report |= {"simulated": is_simulated, "models": list(map(_as_json, outcomes))}
+    blocks = [[*_lines(outcome, options), ""] for outcome in outcomes]
+    publish([line for block in blocks for line in block][:-1], report, options.json)
+    return not passed
+
+
+def _in_full(model: Model) -> list[str]:
+    return [layer for part in model.parts for layer in fixed_layers(part)]
+
+
+def _as_json(outcome: Outcome) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        """JSON has no infinity."""
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return "inf" if isinstance(value, float) and not math.isfinite(value) else value
+
+    fault = outcome.first.first_fault()
+    facts = {"model": outcome.model.name, "passed": outcome.last.passed}
+    facts |= {"first_fault": fault and fault[1].name, "in_fp32": _in_full(outcome.model)}
+    return {**facts, **plain(asdict(outcome.last))}
+
+
+def _error(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2%}" if value < 100 else "overflow"
+
+
+def _lines(outcome: Outcome, options: Namespace) -> Iterator[str]:
+    model, first, last, added = outcome
+    yield f"{model.name} in {first.precision.upper()} against the FP32 reference"
+    yield from _summary(first)
+    fault = first.first_fault()
+    for network in first.networks:
+        if network.layers and (options.layers or (fault and fault[0] is network)):
+            yield from ("", *_layer_table(first, network, options.layers), "")
+    if fault:
+        yield f"The first layer to diverge is {fault[1].name!r}: {_cause(fault[1], first)}."
+    if added:
+        yield from (f"With {some(added)} in FP32:", *_summary(last))
+    if not last.passed:
+        yield f"FAILED. {_remedy(last, options.fix)}"
+    elif in_full := _in_full(model):
+        files = " and ".join(str(fixes_path(part)) for part in model.parts if fixed_layers(part))
+        yield f"Passed. Every build keeps {some(in_full)} in FP32, until you delete {files}"
+    else:
+        yield "Passed." + " To be surer, pass a --source with objects." * (not last.objects.objects)
+
+
+def _summary(verdict: Verdict) -> Iterator[str]:
+    rows = [["Objects", str(verdict.objects)]]
+    for network in verdict.networks:
+        errors = ", ".join(f"{name} {_error(error)}" for name, error in network.outputs.items())
+        said = "not run, since nothing was found for it"
+        if top := max(network.layers, key=lambda layer: layer.peak, default=None):
+            said = f"error of {errors}; " * bool(errors) + f"largest value {top.peak:,.0f}"
+        rows.append([network.title if len(verdict.networks) > 1 else "Outputs", said])
+    return (f"  {line}" for line in table(rows, "<<"))
+
+
+def _layer_table(verdict: Verdict, network: Network, is_whole: bool) -> Iterator[str]:
+    faults = list(map(verdict.is_at_fault, network.layers))
+    start, stop = 0, len(faults)
+    if not is_whole:
+        place = faults.index(True)
+        start, stop = max(place - _AROUND_A_FAULT, 0), place + _AROUND_A_FAULT + 1
+    rows = [[f"Layer of {network.title}", "Largest value", "Error", ""]]
+    for layer, is_at_fault in zip(network.layers[start:stop], faults[start:stop], strict=True):
+        remark = "beyond FP16" if layer.overflows else "diverges" * is_at_fault
+        rows.append([layer.name, f"{layer.peak:,.2f}", _error(layer.error), remark])
+    yield from (f"  {line}" for line in table(rows, "<>><"))
+    if len(rows) <= len(faults):
+        yield f"  --layers shows all {len(faults)}."
+
+
+def _cause(layer: Layer, verdict: Verdict) -> str:
+    if layer.overflows:
+        return "its values go beyond 65,504, the largest that FP16 holds"
+    return f"its error is {_error(layer.error)}, and the limit {_error(verdict.tolerance.error)}"
+
+
+def _remedy(verdict: Verdict, has_tried: bool) -> str:
+    if verdict.precision == "fp32":
+        return "FP32 should agree, so this is a fault of ours or of TensorRT. Please report it."
+    if has_tried or not verdict.first_fault():
+        better = "fp16" if verdict.precision == "int8" else "fp32"
+        return f"No few layers are to blame, and nothing was changed. Use --precision {better}."
+    return "Pass --fix to keep the layers at fault in FP32."

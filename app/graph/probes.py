@@ -1,0 +1,98 @@
+"""Further outputs that tell what goes on inside a graph, and are small whatever its size."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import onnx
+
+from .builder import GraphBuilder, layer_of
+from .precision import FLOAT, full_precision_nodes
+
+PEAK, SAMPLE = "peak:", "sample:"  # before a probe's name
+EXPOSED = "exposed:"  # before the peak of those tensors of a layer that FP16 must hold
+_SAMPLES = 8192
+_REORDERING = "TopK", "ArgMax"  # after which the least change moves values to other places
+
+
+def float_sizes(model: onnx.ModelProto) -> dict[str, int]:
+    """How many values each FP32 tensor has, weights aside."""
+    graph = onnx.shape_inference.infer_shapes(model).graph
+    weights = {tensor.name for tensor in graph.initializer}
+    stated = (*graph.input, *graph.value_info, *graph.output)
+    types = {value.name: value.type.tensor_type for value in stated if value.name not in weights}
+    sizes = {name: math.prod(d.dim_value for d in kind.shape.dim) for name, kind in types.items()}
+    return {name: size for name, size in sizes.items() if size and types[name].elem_type == FLOAT}
+
+
+@contextmanager
+def extending(model: onnx.ModelProto, name: str) -> Iterator[GraphBuilder]:
+    graph = GraphBuilder(model.graph.name)
+    with graph.layer(name, full_precision=True):
+        yield graph
+    model.graph.MergeFrom(graph.model.graph)
+
+
+def add_peak(graph: GraphBuilder, name: str, tensors: Sequence[str]) -> None:
+    peaks = [graph.node("ReduceMax", graph.node("Abs", tensor), keepdims=0) for tensor in tensors]
+    graph.output(name, [1], graph.reshape(graph.node("Max", *peaks), [1]))
+
+
+def add_sample(graph: GraphBuilder, name: str, tensor: str, size: int) -> None:
+    step = -(-size // _SAMPLES)
+    while math.gcd(step, size) > 1:  # or it would see only some columns or channels
+        step += 1
+    bounds = (graph.constant([number], np.int64) for number in (0, size, 0, step))
+    graph.output(
+        name, [-(-size // step)], graph.node("Slice", graph.reshape(tensor, [-1]), *bounds)
+    )
+
+
+def probe_layers(model: onnx.ModelProto, peaks: bool, samples: bool) -> None:
+    """For each of the maker's layers in turn: its largest value, and a sample of its result.
+
+    What cannot be compared place by place gets no sample, and is no longer an output.
+    """
+    sizes, in_full, shuffled = float_sizes(model), full_precision_nodes(model), _shuffled(model)
+    made, exposed = dict[str, list[str]](), dict[str, list[str]]()
+    for node in model.graph.node:
+        layer = layer_of(node)
+        made[layer] = [*made.pop(layer, ()), *filter(sizes.get, node.output)]  # by its last node
+        if node.name not in in_full:
+            exposed.setdefault(layer, []).extend(filter(sizes.get, (*node.input, *node.output)))
+    keep_comparable_outputs(model)
+    with extending(model, "probe") as graph:
+        for layer, tensors in made.items():
+            if peaks:
+                _add_peaks(graph, layer, {PEAK: tensors, EXPOSED: exposed.get(layer, [])})
+            if samples and tensors and tensors[-1] not in shuffled:
+                add_sample(graph, SAMPLE + layer, tensors[-1], sizes[tensors[-1]])
+
+
+def keep_comparable_outputs(model: onnx.ModelProto) -> None:
+    """Where values are picked and sorted, the outputs become what they are picked from."""
+    if not (shuffled := _shuffled(model)):
+        return
+    graph, sizes = model.graph, float_sizes(model)
+    outputs = [output for output in graph.output if output.name not in shuffled]
+    if len(outputs) < len(graph.output):
+        pickers = (node for node in graph.node if node.op_type in _REORDERING)
+        sources = {node.input[0] for node in pickers} & sizes.keys() - shuffled
+        outputs += (onnx.helper.make_tensor_value_info(n, FLOAT, None) for n in sorted(sources))
+    graph.ClearField("output")
+    graph.output.extend(outputs)
+
+
+def _add_peaks(graph: GraphBuilder, layer: str, groups: Mapping[str, Sequence[str]]) -> None:
+    for prefix, tensors in groups.items():
+        if tensors:
+            add_peak(graph, prefix + layer, list(dict.fromkeys(tensors)))
+
+
+def _shuffled(model: onnx.ModelProto) -> set[str]:
+    tensors = set[str]()
+    for node in model.graph.node:
+        if node.op_type in _REORDERING or tensors.intersection(node.input):
+            tensors.update(node.output)
+    return tensors

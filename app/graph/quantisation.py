@@ -1,0 +1,86 @@
+"""INT8 as Quantize and Dequantize nodes, in the one form that TensorRT 8.5 to 11 all take.
+
+That is symmetric, with a scale for each input tensor and for each filter of the weights.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from ..frame import Floats
+from .builder import GraphBuilder, layer_of
+from .precision import full_precision_nodes, keep_in_full
+
+STEPS = 127
+_HALF_SCALES_OPSET = 19
+_LEAST_SCALE = float(np.finfo(np.float16).smallest_normal)
+
+
+def quantisable(model: onnx.ModelProto) -> list[onnx.NodeProto]:
+    """Convolutions and dense layers, whose weights have a row for each output channel."""
+    weights, in_full = {t.name for t in model.graph.initializer}, full_precision_nodes(model)
+
+    def has_filters(node: onnx.NodeProto) -> bool:
+        is_dense = node.op_type == "Gemm" and any(
+            a.name == "transB" and a.i for a in node.attribute
+        )
+        return (node.op_type == "Conv" or is_dense) and node.input[1] in weights
+
+    return [node for node in model.graph.node if has_filters(node) and node.name not in in_full]
+
+
+class Quantiser:
+    def __init__(self, model: onnx.ModelProto, graph: GraphBuilder) -> None:
+        """The new nodes go to `graph`."""
+        self._weights = {tensor.name: tensor for tensor in model.graph.initializer}
+        self._graph, self._made = graph, dict[str, str]()
+
+    def inputs_of(self, node: onnx.NodeProto, limit: float) -> list[str]:
+        """Its inputs after rounding, where `limit` is the largest value that the first keeps."""
+        source, weights, *rest = node.input
+        filters = numpy_helper.to_array(self._weights[weights])
+        peaks = np.abs(filters).reshape(len(filters), -1).max(axis=1)
+        return [self._rounded(source, limit), self._rounded(weights, peaks, axis=0), *rest]
+
+    def _rounded(self, tensor: str, limits: float | Floats, **axis: Any) -> str:
+        if tensor not in self._made:
+            graph = self._graph
+            # FP16 holds these exactly, so they mean the same beside either type.
+            scales = np.clip(np.divide(limits, STEPS), _LEAST_SCALE, 2**15).astype(np.float16)
+            grid = graph.constant(scales), graph.constant(np.zeros(scales.shape), np.int8)
+            whole = graph.node("QuantizeLinear", tensor, *grid, **axis)
+            stated = helper.make_tensor_value_info(whole, TensorProto.INT8, None)
+            graph.model.graph.value_info.append(stated)  # for `to_half`, which must leave it alone
+            self._made[tensor] = graph.node("DequantizeLinear", whole, *grid, **axis)
+        return self._made[tensor]
+
+
+def quantise(model: onnx.ModelProto, limits: Mapping[str, float]) -> None:
+    """Those nodes that `limits` names, in place."""
+    chosen = limits.keys() & {node.name for node in quantisable(model)}
+    graph = GraphBuilder(model.graph.name)
+    quantiser = Quantiser(model, graph)
+    for node in model.graph.node:
+        if node.name in chosen:
+            with graph.layer(layer_of(node)):
+                node.input[:] = quantiser.inputs_of(node, limits[node.name])
+        graph.model.graph.node.append(node)
+    model.graph.ClearField("node")
+    model.graph.MergeFrom(graph.model.graph)
+
+
+def tune(model: onnx.ModelProto, in_full: Collection[str], limits: Mapping[str, float]) -> None:
+    keep_in_full(model, set(in_full))
+    if limits:
+        quantise(model, limits)
+
+
+def allow_half_scales(model: onnx.ModelProto) -> None:
+    """Before opset 19 only FP32 can be quantised, and casts would keep layers from fusing."""
+    marks = {node.name: node.doc_string for node in model.graph.node}
+    model.CopyFrom(onnx.version_converter.convert_version(model, _HALF_SCALES_OPSET))
+    for node in model.graph.node:
+        node.doc_string = marks.get(node.name, "")

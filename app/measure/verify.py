@@ -1,0 +1,146 @@
+"""Holding an engine to the FP32 reference: its objects, its outputs, and then each layer."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..catalog.model import Model
+from ..frame import Floats, Frame
+from ..graph.precision import LARGEST_HALF
+from ..graph.probes import EXPOSED, PEAK, SAMPLE
+from ..pipeline.building import built, recipe_of
+from ..pipeline.comparison import Agreement, agreement, relative_errors
+from ..pipeline.ensemble import Ensemble
+from ..pipeline.rehearsal import find, rehearse
+from ..progress import Progress
+from ..runtime.contract import Backend, Outputs
+from ..runtime.cpu.backend import CpuBackend
+from ..runtime.cpu.reference import batched
+from ..stages.contract import Blueprint
+
+
+class Tolerance(NamedTuple):
+    error: float  # of a tensor, relative to the reference
+    strays: float  # missed and extra objects, as a share of all
+
+
+TOLERANCES = {
+    "fp32": Tolerance(0.002, 0.02),
+    "fp16": Tolerance(0.05, 0.05),
+    "int8": Tolerance(0.25, 0.15),
+}
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    peak: float  # in FP32
+    overflows: bool  # it holds, in FP16, a value that FP16 cannot
+    error: float | None = None
+
+
+@dataclass(frozen=True)
+class Network:
+    part: str  # the model's name, or its detector's
+    head: str
+    outputs: dict[str, float]  # the error of each; none if the frames gave it nothing to run on
+    layers: list[Layer]
+
+    @property
+    def title(self) -> str:
+        return f"{self.part} {self.head}".strip()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    precision: str
+    objects: Agreement
+    networks: list[Network]
+
+    @property
+    def tolerance(self) -> Tolerance:
+        return TOLERANCES[self.precision]
+
+    def is_at_fault(self, layer: Layer) -> bool:
+        return layer.overflows or (layer.error or 0) > self.tolerance.error
+
+    def is_unsound(self, network: Network) -> bool:
+        strays = max(network.outputs.values(), default=0) > self.tolerance.error
+        return strays or any(layer.overflows for layer in network.layers)
+
+    @property
+    def passed(self) -> bool:
+        objects = self.objects  # one may always differ, as where two overlap by just the limit
+        agree = objects.missed + objects.extra <= max(self.tolerance.strays * objects.objects, 1)
+        return agree and not any(map(self.is_unsound, self.networks))
+
+    def first_fault(self) -> tuple[Network, Layer] | None:
+        suspects = [*filter(self.is_unsound, self.networks)] or self.networks
+        faults = ((n, layer) for n in suspects for layer in n.layers if self.is_at_fault(layer))
+        return None if self.passed else next(faults, None)
+
+
+class Verifier:
+    def __init__(
+        self, model: Model, frames: Sequence[Frame], backend: Backend, progress: Progress
+    ) -> None:
+        self._frames, self._backend, self._progress = frames, backend, progress
+        self._rehearsal = rehearse(model, frames, progress)
+
+    def check(self, model: Model, precision: str | None, every_layer: bool = False) -> Verdict:
+        """`model` is the one that this was made for, perhaps with other layers kept in FP32."""
+        with Ensemble(self._backend, [model], precision, self._progress, warns=False) as ensemble:
+            found, precision = find(ensemble, self._frames, self._progress), ensemble.precision
+        objects = agreement(self._rehearsal.found, found, model.settings.score)
+        parts = [*filter(None, (ensemble.blueprints[0].detector, *ensemble.blueprints))]
+
+        def verdict(by_layer: bool) -> Verdict:
+            networks = [n for part in parts for n in self._networks(part, precision, by_layer)]
+            return Verdict(precision, objects, networks)
+
+        # Looking at layers takes another build, so it waits until there is something to find.
+        first = verdict(every_layer)
+        return first if every_layer or first.passed else verdict(by_layer=True)
+
+    def _networks(self, part: Blueprint, precision: str, by_layer: bool) -> Iterator[Network]:
+        model, cpu, progress = part.model, CpuBackend(), self._progress
+        recipe = recipe_of(model, precision, part.description.batch)
+        exact = replace(recipe, precision="fp32", limits={}, probes="all")
+        reference, probed = built(model, exact, cpu, progress)[0], None
+        if by_layer:
+            probed = built(model, replace(recipe, probes="samples"), self._backend, progress)[0]
+        for (name, head), rows in self._rehearsal.inputs.items():
+            if name != model.name:
+                continue
+            progress(f"Comparing {name} {head}".strip(), None)
+            batches = list(batched(rows, _rows_of(part, head)))
+            right = list(cpu.run_built(reference / head, batches))
+            outputs = self._errors(part.network / head, batches, right)
+            samples = self._errors(probed / head, batches, right) if probed else {}
+            yield Network(name, head, outputs, _layers(right, samples, precision != "fp32"))
+
+    def _errors(
+        self, folder: Path, batches: list[Floats], right: list[Outputs]
+    ) -> dict[str, float]:
+        return relative_errors(zip(right, self._backend.run_built(folder, batches), strict=True))
+
+
+def _rows_of(part: Blueprint, head: str) -> int:
+    if rules := head and part.description.conventions:
+        return (rules.proposals if head == "boxes" else rules.detections).most
+    return part.description.batch
+
+
+def _layers(runs: Sequence[Outputs], errors: dict[str, float], is_half: bool) -> list[Layer]:
+    def peak(name: str) -> float:
+        return max(run[name].item() if name in run else -math.inf for run in runs)
+
+    names = (name.removeprefix(PEAK) for run in runs[:1] for name in run if name.startswith(PEAK))
+    return [
+        Layer(
+            n, peak(PEAK + n), is_half and peak(EXPOSED + n) > LARGEST_HALF, errors.get(SAMPLE + n)
+        )
+        for n in names
+    ]

@@ -1,0 +1,97 @@
+"""Calibrating INT8 on the user's frames, and finding what it costs."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+
+from ..catalog.model import Model
+from ..errors import ViewfinderError
+from ..files import some
+from ..frame import Frame
+from ..geometry import sampling
+from ..graph.builder import layer_of
+from ..graph.quantisation import quantisable
+from ..importers import importer
+from ..progress import Progress
+from ..runtime.contract import Backend
+from ..runtime.cpu.backend import CpuBackend
+from ..runtime.cpu.warp import sample_rgb
+from .comparison import agreement
+from .ensemble import Ensemble
+from .limits import choose_limits
+from .rehearsal import Rehearsal, find, rehearse, spread_frames
+from .sources import open_named
+from .tuning import Calibration, last_calibration, save_calibration
+
+MOST_FRAMES, LEAST_FRAMES = 64, 8
+_HELD_OUT = 4  # one in so many, from the end: neighbours in a video are all but the same
+_THUMBNAIL = 64, 64
+_LEAST_CONTRAST = 3  # grey levels of standard deviation
+
+
+def calibrate(
+    models: Sequence[Model], source_name: str, backend: Backend, progress: Progress
+) -> list[str]:
+    """Later INT8 builds use it. Says what was done, which is nothing for the same frames."""
+    frames, source = _usable_frames(source_name, progress)
+    held = len(frames) // _HELD_OUT
+    said = []
+    for model in models:
+        if all((last := last_calibration(p)) and last.source == source for p in model.parts):
+            continue
+        rehearsal = rehearse(model, frames[:-held], progress)
+        calibrations = [_calibrated(part, rehearsal, source, progress) for part in model.parts]
+        for part, calibration in zip(model.parts, calibrations, strict=True):
+            save_calibration(part, calibration)
+            said.append(_summary(part, calibration, rehearsal, len(frames) - held))
+        said.append(_cost(model, frames[-held:], backend, progress))
+    return said
+
+
+def _usable_frames(name: str, progress: Progress) -> tuple[list[Frame], str]:
+    """Those that show something, each once, and a digest of them."""
+    with closing(source := open_named(name, progress)):
+        frames = spread_frames(source, MOST_FRAMES, progress)
+    usable = {}
+    for frame in frames:
+        thumbnail = sample_rgb(frame, sampling(_THUMBNAIL, frame.size, "centres"), _THUMBNAIL)
+        if np.std(thumbnail, axis=(0, 1)).max() >= _LEAST_CONTRAST:
+            usable[thumbnail.tobytes()] = frame
+    if len(usable) < LEAST_FRAMES:
+        raise ViewfinderError(
+            f"{source.name} has {len(usable)} different pictures that are not blank, and INT8 "
+            f"needs {LEAST_FRAMES}. Calibrate on a video or a folder like what the model will see."
+        )
+    return list(usable.values()), hashlib.sha256(b"".join(usable)).hexdigest()
+
+
+def _calibrated(part: Model, rehearsal: Rehearsal, source: str, progress: Progress) -> Calibration:
+    imported = importer(part.importer).convert(part.file, part.to_request())
+    limits, left_out = dict[str, float](), list[str]()
+    for head, graph in {"": imported.model, **imported.heads}.items():
+        report = partial(progress, f"Calibrating {part.name} {head}".strip())
+        limits |= choose_limits(graph, rehearsal.inputs[part.name, head], report)
+        left_out += (layer_of(node) for node in quantisable(graph) if node.name not in limits)
+    return Calibration(source, limits, left_out)
+
+
+def _summary(part: Model, calibration: Calibration, rehearsal: Rehearsal, frames: int) -> str:
+    done, left = len(calibration.limits), calibration.left_out
+    said = (
+        f"Calibrated {part.name} on {frames} frames: {done} of {done + len(left)} layers in INT8."
+    )
+    if not all(rows for (name, _), rows in rehearsal.inputs.items() if name == part.name):
+        return f"{said} Nothing was found in them, so the rest had nothing to be calibrated on."
+    return said + f" Too sensitive, and left in FP16: {some(left)}." * bool(left)
+
+
+def _cost(model: Model, frames: Sequence[Frame], backend: Backend, progress: Progress) -> str:
+    found = []
+    for where, precision in (CpuBackend(), "fp32"), (backend, "int8"):
+        with Ensemble(where, [model], precision, progress) as ensemble:
+            found.append(find(ensemble, frames, progress))
+    alike = agreement(found[0], found[1], model.settings.score)
+    return f"{model.name} in INT8 against FP32, on other frames: {alike}."

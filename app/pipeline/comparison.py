@@ -1,0 +1,61 @@
+"""How far two runs of a model agree: their tensors, and their objects."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..objects import Objects
+from ..runtime.contract import Outputs
+from ..stages.tracking import overlaps
+
+_SAME_OBJECT = 0.5  # of IoU
+_NEAR_THRESHOLD = 0.05  # the least change of a score takes such an object across
+
+
+def relative_errors(runs: Iterable[tuple[Outputs, Outputs]]) -> dict[str, float]:
+    """Of each output that a reference and a candidate share. Infinite for what is no number."""
+    sums = dict[str, np.ndarray[tuple[int], np.dtype[np.float64]]]()
+    for reference, candidate in runs:
+        for name in filter(candidate.__contains__, reference):
+            is_number = np.isfinite(reference[name])
+            right, other = (side[name][is_number].astype(float) for side in (reference, candidate))
+            sums[name] = sums.get(name, 0) + np.square([other - right, right]).sum(axis=1)
+    ratios = {name: wrong / max(whole, 1e-30) for name, (wrong, whole) in sums.items()}
+    return {name: math.inf if math.isnan(r) else math.sqrt(r) for name, r in ratios.items()}
+
+
+@dataclass(frozen=True)
+class Agreement:
+    frames: int
+    objects: int  # of the reference
+    missed: int
+    extra: int
+    overlap: float | None  # the mean IoU of those that both found
+    score_change: float | None  # and the mean distance of their scores
+
+    def __str__(self) -> str:
+        if not self.objects and not self.extra:
+            return f"neither finds anything in {self.frames} frames"
+        counts = f"{self.objects:,} objects in {self.frames} frames: "
+        counts += f"{self.missed} missed, {self.extra} extra"
+        if self.overlap is None:
+            return counts
+        return f"{counts}; mean IoU {self.overlap:.3f}, scores {self.score_change:.3f} apart"
+
+
+def agreement(
+    references: Sequence[Objects], candidates: Sequence[Objects], threshold: float
+) -> Agreement:
+    missed, extra, pairs = 0, 0, list[tuple[float, float]]()
+    for right, other in zip(references, candidates, strict=True):
+        fit = overlaps(right.boxes, other.boxes) * (right.classes[:, None] == other.classes)
+        is_missed, is_extra = (o.scores > threshold + _NEAR_THRESHOLD for o in (right, other))
+        while fit.max(initial=0) >= _SAME_OBJECT:
+            row, column = divmod(int(fit.argmax()), len(other))
+            pairs.append((fit[row, column], abs(right.scores[row] - other.scores[column])))
+            fit[row] = fit[:, column] = is_missed[row] = is_extra[column] = 0
+        missed, extra = missed + int(is_missed.sum()), extra + int(is_extra.sum())
+    overlap, change = np.mean(pairs, axis=0).tolist() if pairs else (None, None)
+    return Agreement(len(references), len(pairs) + missed, missed, extra, overlap, change)

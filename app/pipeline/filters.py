@@ -1,0 +1,63 @@
+"""Plugins' filters and sinks. Whatever goes wrong, what a filter might hide stays unseen."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import ViewfinderError
+from ..frame import Bytes, Frame
+from ..registry import LOADED, Function, working
+from ..runtime.contract import Unavailable
+from ..runtime.gpu import driver_version
+from .result import Result
+
+
+def filtered(result: Result) -> Result:
+    """With the picture that is to be shown and recorded. The models have seen the original."""
+    if not any(plugin.may_hide for plugin in LOADED):
+        return result
+    if not _must_be_blank(result):
+        picture = result.image("rgb")
+        for plugin in working():
+            with plugin.guarded():
+                for paint, on_gpu in plugin.filters:
+                    _apply(paint, on_gpu, picture, result)
+    if _must_be_blank(result):
+        picture = np.zeros((*result.size[::-1], 3), np.uint8)
+    frame, plain = result.frame, Frame.from_image(picture, "rgb")
+    pixels = {name: getattr(plain, name) for name in ("planes", "layout", "stored_size", "colour")}
+    aspect = 1 / frame.pixel_aspect if frame.rotation % 180 else frame.pixel_aspect
+    frame = replace(frame, **pixels, rotation=0, pixel_aspect=aspect, block=None)
+    return replace(result, frame=frame)
+
+
+def _must_be_blank(result: Result) -> bool:
+    """While no model runs, or a stage has failed, a filter cannot know what to hide."""
+    return not result.objects or any(p.has_failed and (p.may_hide or p.stages) for p in LOADED)
+
+
+def _apply(paint: Function, on_gpu: bool, picture: Bytes, result: Result) -> None:
+    if on_gpu:
+        try:
+            driver_version()
+        except Unavailable as error:
+            raise ViewfinderError(f"its filter needs a GPU, and {error}") from None
+        from ..runtime.gpu.lending import on_device
+    with on_device(picture) if on_gpu else nullcontext(picture) as lent:
+        paint(lent, result)
+
+
+class PluginSinks:
+    def __call__(self, result: Result) -> None:
+        for plugin in working():
+            with plugin.guarded():
+                for take in plugin.sinks:
+                    take(result)
+
+    def close(self) -> None:
+        """Even a plugin that has failed gets to close its files."""
+        for plugin in LOADED:
+            for close in plugin.closers:
+                with plugin.guarded():
+                    close()

@@ -1,0 +1,84 @@
+"""A model run on a few of the user's frames, noting what each of its networks is given."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..capture.pictures import Pictures
+from ..capture.source import Source
+from ..catalog.model import Model
+from ..frame import Floats, Frame
+from ..objects import Objects
+from ..progress import Progress
+from ..runtime.cpu.backend import CpuBackend
+from ..stages.contract import Blueprint
+from .ensemble import Ensemble
+from .history import History
+
+_ROWS_A_FRAME = 12  # of a head's, which come best first
+_LIVE_STEP = 0.3  # seconds
+
+
+class Rehearsal(NamedTuple):
+    found: list[Objects]
+    inputs: dict[tuple[str, str], list[Floats]]  # rows, by the part's name and its head's, or ""
+
+
+def spread_frames(source: Source, count: int, progress: Progress) -> list[Frame]:
+    """From all over the source."""
+    if isinstance(source, Pictures) and len(source.files) > count:
+        chosen = np.linspace(0, len(source.files) - 1, count).round().astype(int)
+        source = Pictures(source.name, [source.files[index] for index in chosen])
+    frames = []
+    for frame in _spread(source, count):
+        frames.append(frame)
+        progress(f"Reading {source.name}", len(frames) / count)
+    return frames
+
+
+def _spread(source: Source, count: int) -> Iterator[Frame]:
+    has_length = source.duration and not source.live
+    step = (source.duration or 0) / count if has_length else _LIVE_STEP
+    step, last = 0 if isinstance(source, Pictures) else step, None
+    for index in range(count):
+        if has_length and index and step > 2:  # further than decoding on would pay
+            source.seek(index * step)
+        frames = iter(source.read, None)
+        due = (f for f in frames if last is None or f.time >= index * step - 1 / (source.rate or 1))
+        if (last := next(due, None)) is None:
+            return
+        yield last
+
+
+def find(ensemble: Ensemble, frames: Sequence[Frame], progress: Progress) -> list[Objects]:
+    """Its one model's objects, with each frame taken by itself."""
+    [stage], found = ensemble.stages, list[Objects]()
+    stage.criteria = stage.criteria._replace(track=False)
+    for frame in frames:
+        progress(f"Running {stage.name} in {ensemble.precision.upper()}", len(found) / len(frames))
+        result = ensemble.process(replace(frame, arrival=None), History())
+        found.append(result.objects[stage.name])
+    return found
+
+
+def rehearse(model: Model, frames: Sequence[Frame], progress: Progress) -> Rehearsal:
+    """In FP32 on the CPU, which is the reference."""
+    rows = defaultdict[Path, list[Floats]](list)
+
+    def note(folder: Path, batch: Floats) -> None:
+        rows[folder].extend(batch[:_ROWS_A_FRAME].copy())
+
+    with Ensemble(CpuBackend(observer=note), [model], "fp32", progress) as ensemble:
+        found, [blueprint] = find(ensemble, frames, progress), ensemble.blueprints
+    return Rehearsal(found, {key: rows[folder] for key, folder in folders(blueprint).items()})
+
+
+def folders(blueprint: Blueprint) -> dict[tuple[str, str], Path]:
+    """Of each network's build, in the order that they run."""
+    found = folders(blueprint.detector) if blueprint.detector else {}
+    heads = sorted(path.name for path in blueprint.network.iterdir() if path.is_dir())
+    return found | {(blueprint.model.name, h): blueprint.network / h for h in ("", *heads)}

@@ -1,0 +1,175 @@
+"""Plugins: loading them, what they add, and switching off one that fails."""
+
+import hashlib
+import logging
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from .errors import ViewfinderError, explain
+from .files import require_file
+
+GROUP = "viewfinder.plugins"
+_IMPORTERS = "darknet", "onnx", "tensorflow", "tflite"
+_BUILT_IN_STAGES = "detector", "blaze", "hands", "pose"
+
+Function = Callable[..., Any]
+
+
+class PluginStage(NamedTuple):
+    decode: Function
+    keypoints: tuple[str, ...]
+    bones: tuple[tuple[int, int], ...]
+
+
+@dataclass(eq=False)
+class Loaded:
+    name: str
+    origin: str  # a file's absolute path, or an entry point's MODULE:FUNCTION
+    source: bytes = field(default=b"", repr=False)
+    failure: str = ""
+    layers: dict[tuple[str, str], Function] = field(default_factory=dict)
+    stages: dict[str, PluginStage] = field(default_factory=dict)
+    filters: list[tuple[Function, bool]] = field(default_factory=list)
+    sinks: list[Function] = field(default_factory=list)
+    closers: list[Function] = field(default_factory=list)
+    panels: list[tuple[str, Function]] = field(default_factory=list)
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.failure)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.source).hexdigest()
+
+    @property
+    def may_hide(self) -> bool:
+        """One that fails while it loads, as for want of a library, never gets to say so."""
+        return bool(self.filters) or (self.has_failed and b"add_filter" in self.source)
+
+    def blame(self, error: BaseException) -> str:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == self.origin]
+        where = f" in line {lines[-1]}" if lines else ""
+        return f"The plugin {self.name} failed{where} ({explain(error).rstrip('.')})."
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            self.failure = f"{self.blame(error)} It is switched off"
+            self.failure += ", and the picture stays blank." if self.may_hide else "."
+            logging.getLogger(__name__).error("%s", self.failure)
+
+
+class Plugin:
+    """What a plugin's `register` function is given. docs/plugins.md describes each method."""
+
+    __slots__ = ("_loaded",)
+
+    def __init__(self, loaded: Loaded) -> None:
+        self._loaded = loaded
+
+    def add_layer(self, importer: str, kind: str, translate: Function) -> None:
+        if importer not in _IMPORTERS:
+            raise ViewfinderError(f"the importer {importer!r} is none of {', '.join(_IMPORTERS)}")
+        self._loaded.layers[importer, kind.lower() if importer == "darknet" else kind] = translate
+
+    def add_stage(
+        self,
+        name: str,
+        decode: Function,
+        *,
+        keypoints: Sequence[str] = (),
+        bones: Sequence[tuple[int, int]] = (),
+    ) -> None:
+        if name.lower() in _BUILT_IN_STAGES:
+            raise ViewfinderError(f"there is a stage named {name!r} already")
+        if not all(0 <= end < len(keypoints) for bone in bones for end in bone):
+            raise ViewfinderError("bones must be pairs of indices into keypoints")
+        self._loaded.stages[name.lower()] = PluginStage(decode, tuple(keypoints), tuple(bones))
+
+    def add_filter(self, paint: Function, *, on_gpu: bool = False) -> None:
+        self._loaded.filters.append((paint, on_gpu))
+
+    def add_sink(self, take: Function, *, close: Function | None = None) -> None:
+        self._loaded.sinks.append(take)
+        self._loaded.closers += [close] if close else []
+
+    def add_panel(self, title: str, draw: Function) -> None:
+        self._loaded.panels.append((str(title), draw))
+
+
+LOADED: list[Loaded] = []
+
+
+def working() -> list[Loaded]:
+    return [plugin for plugin in LOADED if not plugin.has_failed]
+
+
+def plugin_stages() -> dict[str, Loaded]:
+    return {name: plugin for plugin in working() for name in plugin.stages}
+
+
+def plugin_layers(importer: str) -> dict[str, Loaded]:
+    return {kind: p for p in working() for owner, kind in p.layers if owner == importer}
+
+
+def load_plugin(path: str | PathLike[str]) -> None:
+    """Run a plugin's file. Every pipeline that is opened later has its layers and stages."""
+    path = require_file(Path(path).expanduser()).resolve()
+    if path.suffix.lower() != ".py":
+        raise ViewfinderError(f"{path} is no plugin. Name a Python file that has a register(app).")
+    with _loading(path.name, str(path)) as plugin:
+        if plugin:
+            plugin.source = path.read_bytes()
+            module = ModuleType(f"viewfinder_plugin_{len(LOADED)}")
+            module.__file__, sys.modules[module.__name__] = str(path), module
+            exec(compile(plugin.source, path, "exec", dont_inherit=True), vars(module))
+            if not hasattr(module, "register"):
+                raise ViewfinderError("it has no function register(app)")
+            module.register(Plugin(plugin))
+
+
+@cache
+def load_installed() -> None:
+    for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
+        _load_entry(entry)
+
+
+def load_origin(origin: str) -> None:
+    """In the build process, one that its parent has loaded."""
+    if origin.startswith("/"):
+        load_plugin(origin)
+    else:
+        _load_entry(EntryPoint(origin, origin, GROUP))
+
+
+def _load_entry(entry: EntryPoint) -> None:
+    with _loading(entry.name, entry.value) as plugin:
+        if plugin:
+            with suppress(AttributeError, OSError, TypeError):  # it may have no file
+                plugin.source = Path(find_spec(entry.module).origin).read_bytes()  # type: ignore[arg-type, union-attr]
+            entry.load()(Plugin(plugin))
+
+
+@contextmanager
+def _loading(name: str, origin: str) -> Iterator[Loaded | None]:
+    """None if it is loaded already."""
+    if any(plugin.origin == origin for plugin in LOADED):
+        yield None
+        return
+    LOADED.append(plugin := Loaded(name, origin))
+    with plugin.guarded():
+        yield plugin

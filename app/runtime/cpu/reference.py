@@ -1,0 +1,28 @@
+"""Graphs as they stand, run for checking and calibration."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from ...frame import Floats
+from ..contract import Outputs
+from .network import PROVIDERS, session_options
+
+
+def input_shape(model: onnx.ModelProto) -> tuple[int, ...]:
+    return tuple(side.dim_value for side in model.graph.input[0].type.tensor_type.shape.dim)
+
+
+def run_graph(model: onnx.ModelProto, inputs: Iterable[Floats]) -> Iterator[Outputs]:
+    session = onnxruntime.InferenceSession(model.SerializeToString(), session_options(), PROVIDERS)
+    names = [output.name for output in session.get_outputs()]
+    for batch in inputs:
+        yield dict(zip(names, session.run(None, {model.graph.input[0].name: batch}), strict=True))
+
+
+def batched(rows: Sequence[Floats], size: int) -> Iterator[Floats]:
+    """A graph's batch is of fixed size, so the last is filled with repeats."""
+    for start in range(0, len(rows), size):
+        yield np.resize(np.stack(rows[start : start + size]), (size, *rows[0].shape))

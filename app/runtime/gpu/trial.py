@@ -1,0 +1,33 @@
+"""An engine run on arrays from the host, for checking it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from cuda.bindings import driver as cu
+
+from ...frame import Floats
+from ..contract import INPUTS, Outputs
+from .device import check, open_device
+from .download import GpuDownload
+from .memory import Workspace
+from .network import GpuNetwork
+
+
+def run_built(folder: Path, inputs: Iterable[Floats]) -> Iterator[Outputs]:
+    with closing(Workspace(open_device())) as space:
+        network = GpuNetwork(space, folder)
+        [target] = (tensor for name, tensor in network.tensors.items() if name in INPUTS)
+        outputs = {name: tensor for name, tensor in network.tensors.items() if name not in INPUTS}
+        download = GpuDownload(space, outputs)
+        for batch in inputs:
+            array = np.ascontiguousarray(batch, np.float32).reshape(target.shape)
+            space.device.enter()
+            check(
+                cu.cuMemcpyHtoDAsync(target.address, array.ctypes.data, array.nbytes, space.stream)
+            )
+            network.run()
+            download.run()
+            check(cu.cuStreamSynchronize(space.stream))
+            yield {name: values.copy() for name, values in download.arrays.items()}

@@ -1,0 +1,85 @@
+"""A plugin's stage: our warp and network, and its own reading of the outputs on the host."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..geometry import sampling, tensor_to_frame
+from ..objects import Objects
+from ..registry import plugin_stages
+from ..runtime.contract import INPUTS, MAX_DETECTIONS, Criteria, Image, Lane, Seconds
+from .contract import Blueprint, Memory
+
+
+class Custom:
+    suppresses = True
+
+    def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
+        self.name, self.labels = blueprint.model.name, blueprint.labels
+        self.criteria, self.invalid = blueprint.criteria, 0
+        self._blueprint, self._plugin = blueprint, plugin_stages()[blueprint.model.stage]
+        self._decode, names, bones = self._plugin.stages[blueprint.model.stage]
+        self._empty = Objects(
+            model=self.name, labels=self.labels, keypoint_names=names, bones=bones
+        )
+
+        network = lane.network(blueprint.network)
+        self._warp = lane.warp(network.tensors["image"], blueprint.normalisation)
+        self._download = lane.download(
+            {n: t for n, t in network.tensors.items() if n not in INPUTS}
+        )
+        self._segment = lane.segment(
+            {"preprocess": self._warp, "inference": network, "download": self._download}
+        )
+
+    def submit(self, image: Image, criteria: Criteria, memory: Memory) -> None:
+        own, letterbox = self._blueprint.description, self._blueprint.letterbox
+        self._size, self._criteria = image.frame.size, criteria.with_the_weak
+        self._to_frame = tensor_to_frame(own.size, self._size, letterbox, own.rounded)
+        stretched = sampling(own.size, self._size, own.alignment)
+        self._warp.aim(image, self._to_frame if letterbox else stretched)
+        self._segment.launch()
+
+    def collect(self) -> tuple[Objects, Seconds]:
+        seconds, start, found = self._segment.wait(), time.perf_counter(), self._empty
+        if not self._plugin.has_failed:
+            with self._plugin.guarded():
+                found = self._selected(self._decode(list(self._download.arrays.values())))
+        return found, {**seconds, "postprocess": time.perf_counter() - start}
+
+    def _selected(self, arrays: Mapping[str, Any]) -> Objects:
+        every, criteria = self._in_frame(arrays), self._criteria
+        is_number = np.isfinite(every.scores + every.boxes.sum(axis=1))
+        is_wanted = criteria.classes is None or np.isin(every.classes, list(criteria.classes))
+        self.invalid = int((~is_number).sum())
+        rows = np.flatnonzero(is_number & is_wanted & (every.scores > criteria.score))
+        boxes, scores, classes = every.boxes[rows], every.scores[rows], every.classes[rows]
+        rectangles: Any = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+        kept = cv2.dnn.NMSBoxesBatched(rectangles, scores, classes, 0, criteria.overlap)  # type: ignore[arg-type]
+        best = rows[list(kept)[: self._blueprint.most_objects or MAX_DETECTIONS]]
+        return replace(
+            every,
+            boxes=np.clip(every.boxes[best], 0, np.array(self._size * 2, np.float32)),
+            scores=every.scores[best],
+            classes=every.classes[best],
+            keypoints=None if every.keypoints is None else every.keypoints[best],
+        )
+
+    def _in_frame(self, arrays: Mapping[str, Any]) -> Objects:
+        """`Objects` holds the plugin's arrays to their shapes."""
+        scores, keypoints = np.array(arrays["scores"], np.float32), None
+        classes = np.array(arrays.get("classes", np.zeros(len(scores))), np.int32)
+        if not np.all((classes >= 0) & (classes < len(self.labels))):
+            raise ValueError(f"classes must be below {len(self.labels)}, the number of labels")
+        to = self._to_frame
+        scale, shift = np.float32([to.xx, to.yy]), np.float32([to.x0, to.y0])  # type: ignore[arg-type]
+        boxes = np.array(arrays["boxes"], np.float32).reshape(-1, 2) * scale + shift
+        if self._empty.keypoint_names:
+            keypoints = np.array(arrays["keypoints"], np.float32)
+            keypoints[..., :2] = keypoints[..., :2] * scale + shift
+        arrays = {"scores": scores, "classes": classes, "keypoints": keypoints}
+        return replace(self._empty, boxes=boxes.reshape(-1, 4), **arrays)

@@ -1,0 +1,44 @@
+"""The panel's sections that plugins draw."""
+
+from slimgui import imgui
+
+from ..files import printable
+from ..registry import LOADED
+from . import theme
+
+
+class Panel:
+    """What a plugin's panel function is given. A failure between its calls cannot upset ImGui."""
+
+    __slots__ = ()
+
+    def text(self, text: str) -> None:
+        theme.note(printable(str(text)), theme.TEXT)
+
+    def button(self, label: str) -> bool:
+        return imgui.button(theme.literal(str(label)))
+
+    def checkbox(self, label: str, value: bool) -> bool:
+        return imgui.checkbox(theme.literal(str(label)), bool(value))[1]
+
+    def slider(self, label: str, value: float, least: float, most: float) -> float:
+        numbers = float(value), float(least), float(most)
+        return imgui.slider_float(theme.field(printable(str(label))), *numbers, "%.2f")[1]
+
+
+def has_sections() -> bool:
+    return any(plugin.panels or plugin.has_failed for plugin in LOADED)
+
+
+def draw_sections() -> None:
+    for index, plugin in enumerate(LOADED):
+        imgui.push_id(index)
+        if plugin.has_failed:
+            theme.heading(printable(plugin.name))
+            theme.note(plugin.failure, theme.ERROR)
+        else:
+            with plugin.guarded():
+                for title, draw in plugin.panels:
+                    theme.heading(printable(title))
+                    draw(Panel())
+        imgui.pop_id()
