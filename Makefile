@@ -30,6 +30,7 @@ lint:
 	$(BIN)/ruff format --check .
 	@mkdir -p .cache/mypy-path && ln -sfn ../../app .cache/mypy-path/viewfinder
 	$(BIN)/mypy -p viewfinder
+	$(BIN)/mypy plugins/[a-z]*.py
 	PYTHONPATH=.cache/mypy-path $(BIN)/lint-imports
 
 bench:

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import data, markers, media, seeded
 from tests.support.server import Server
-from viewfinder import ViewfinderError
+from viewfinder import ViewfinderError, registry
 from viewfinder.catalog.download import DownloadFailed
 from viewfinder.cli import execute
 from viewfinder.runtime import open_backend
@@ -41,6 +41,12 @@ def home(tmp_path_factory, monkeypatch):
     for name in "CONFIG_HOME", "VIDEOS_DIR", "PICTURES_DIR":
         monkeypatch.setenv(f"XDG_{name}", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def no_plugins():
+    yield
+    registry.LOADED.clear()
 
 
 @pytest.fixture

@@ -69,11 +69,11 @@ class Camera(LiveSource):
         if self._identity is None:
             return self._path
         present, own = cameras(), self._path.resolve()
-        if (there := present.get(own)) and there.name == self._identity.name:
-            return self._path
-        if moved := [path for path, identity in present.items() if identity == self._identity]:
-            self._path = moved[0]
-        elif there:
+        same = [path for path, identity in present.items() if identity == self._identity]
+        there = present.get(own)
+        if same and own not in same:
+            self._path = same[0]
+        elif there and there.name != self._identity.name:  # the name alone fits in another port
             raise ViewfinderError(f"{self.name} is another camera now. Plug the first in again.")
         return self._path
 

@@ -58,7 +58,7 @@ def live_frames(container: InputContainer, stream: VideoStream, name: str) -> It
     tick = stream.time_base or 0
     for packet in container.demux(stream):
         arrival, decoded = time.perf_counter(), []
-        with suppress(av.InvalidDataError):  # as until the first key frame
+        with suppress(av.FFmpegError):  # as until the first key frame
             decoded = stream.decode(packet)
         for picture in decoded:
             stamp = math.nan if picture.pts is None else float(picture.pts * tick)
@@ -67,7 +67,10 @@ def live_frames(container: InputContainer, stream: VideoStream, name: str) -> It
 
 
 def unreadable(path: Path | str, cause: str) -> ViewfinderError:
-    return ViewfinderError(f"Cannot read {path}: {cause}. Check that it opens in a media player.")
+    remedy = "Check that it opens in a media player."
+    if str(path).startswith(("http://", "https://")):
+        remedy = "If it is a file, download it: its server may not let us seek."
+    return ViewfinderError(f"Cannot read {path}: {cause}. {remedy}")
 
 
 def to_frame(decoded: av.VideoFrame, source: str = "The camera") -> Frame:

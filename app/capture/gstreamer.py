@@ -4,6 +4,7 @@ Its raw frames come through a pipe in Matroska, which carries their times and co
 """
 
 import fcntl
+import glob
 import os
 import re
 import select
@@ -14,11 +15,12 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import IO
+from urllib.parse import unquote, urlsplit
 
 import av
 
@@ -62,11 +64,18 @@ def launch_words(pipeline: str) -> list[str]:
     return words
 
 
+def named_files(words: Sequence[str]) -> Iterator[Path]:
+    """All that any property may mean: as a path, a file: address, or a pattern such as %04d.jpg."""
+    for value in {value.strip("\"'") for word in words for value in (word, word.partition("=")[2])}:
+        name = unquote(urlsplit(value).path) if value.lower().startswith("file:") else value
+        matches = glob.iglob(re.sub(r"%\d*[diu]", "*", glob.escape(name)))  # noqa: PTH207
+        yield from (path for path in map(Path, matches) if path.is_file())
+
+
 class GStreamer(LiveSource):
     def __init__(self, pipeline: str, name: str = "") -> None:
         self._pipeline, self._words = pipeline, launch_words(pipeline)
-        named = (Path(word.partition("location=")[2].strip('"')) for word in self._words)
-        self.files = [path for path in named if os.path.isfile(path)]  # noqa: PTH113
+        self.files = list(named_files(self._words))
         self.live = False  # until GStreamer says that it is
         super().__init__(name or f"gst:{redacted(pipeline)}")
 
@@ -121,6 +130,8 @@ class GStreamer(LiveSource):
         remedy = f"Try it with {LAUNCHER}, and end it with raw video and no sink."
         if 'no element "nvarguscamerasrc"' in cause:
             remedy = "CSI and raw Bayer cameras need a Jetson. Elsewhere, try gst:libcamerasrc."
+        elif "MatroskaMux" in cause:
+            remedy = "If its size changes, end it with videoscale ! video/x-raw,width=W,height=H."
         elif "no element" in cause:
             remedy = "Check its spelling, or install the plugin that has it."
         return ViewfinderError(f"Cannot read {self.name}: {cause}. {remedy}")

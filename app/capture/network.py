@@ -1,6 +1,7 @@
 """RTSP and HTTP. FFmpeg's errors quote the password, so only their causes are passed on."""
 
 import math
+import time
 from collections.abc import Generator
 from dataclasses import replace
 from functools import partial
@@ -38,7 +39,9 @@ def open_url(address: str) -> Source:
     scheme, _, rest = address.partition("://")
     address = f"{scheme.lower()}://{rest}"
     container, stream = _open(address)
-    if address.startswith("http") and container.duration:
+    # A live playlist has a length in bytes too, and some cameras make one up.
+    size = 0 if container.format.name in ("hls", "dash", "mpjpeg") else container.size or 0
+    if address.startswith("http") and (container.duration or size > 0):
         container.close()
         return Video(redacted(address), partial(_open, address))
     return NetworkStream(address, container, stream)
@@ -74,10 +77,13 @@ class NetworkStream(LiveSource):
         failure = ViewfinderError(f"{self.name} has stopped sending. Check the camera.")
         with container:
             has_stamps = container.format.name not in ("mpjpeg", "mjpeg", "jpeg_pipe", "h264")
-            self.mode = stream.codec_context.name.upper()
+            self.mode, deadline = stream.codec_context.name.upper(), math.inf
             try:
                 for frame in live_frames(container, stream, self.name):
+                    if time.monotonic() > deadline:  # a timeout shakes the parser's last frame out
+                        raise ViewfinderError(f"{self.name} does not answer. Check the camera.")
                     yield frame if has_stamps else replace(frame, time=math.nan)
+                    deadline = time.monotonic() + SILENCE_SECONDS
             except av.FFmpegError as error:
                 failure = _failure(self._address, error)
         raise failure

@@ -31,6 +31,14 @@ class Source:
     mode: str = ""  # what a camera is set to, for people
     offline: str | None = None  # why a live source is being waited for
 
+    @property
+    def is_still(self) -> bool:
+        return self.count in (0, 1)
+
+    @property
+    def can_repeat(self) -> bool:
+        return not (self.live or self.is_still)
+
     def read(self) -> Frame | None:
         """The next frame, or None at the end. A source with no frame at all raises."""
         raise NotImplementedError
@@ -49,7 +57,7 @@ class Source:
 class NoSource(Source):
     """What the window plays until it has something."""
 
-    name = ""
+    name, count = "", 0
 
     def read(self) -> None:
         return None

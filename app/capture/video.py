@@ -18,6 +18,7 @@ from .source import Source
 _Timed = tuple[av.VideoFrame, float]
 _Opener = Callable[[], tuple[InputContainer, VideoStream]]
 _SLACK_SECONDS = 1.0
+_STEADY_FRAMES, _GAP_SECONDS = 10, 0.25  # a demuxer steps over damage, and leaves only a gap
 _LEAST_STEP = 0.001  # seconds; Matroska tells no finer times apart
 _SEEK_MARGINS = 0, 2, 10  # seconds; a format with no index lands after the time that is asked for
 
@@ -83,7 +84,7 @@ class Video(Source):
     def _decode(self) -> Iterator[_Timed]:
         """Frames with times that always rise, even where recordings were joined."""
         period, offset, last = 1 / self.rate, 0.0, None
-        joins_passed = 0
+        joins_passed = steady = 0
         for decoded, joins in self._frames():
             # AVI stamps frames in the order of decoding, so with B-frames its pts are jumbled.
             ticks = decoded.dts if self._container.format.name == "avi" else decoded.pts
@@ -100,9 +101,15 @@ class Video(Source):
                         joins_passed += 1
                     else:  # the decoder held it back over a damaged stretch; the clock is right
                         time = last + _LEAST_STEP
+            if last is not None:
+                if steady > _STEADY_FRAMES and time - last > max(_GAP_SECONDS, 5 * period):
+                    self._warn(f"has no frames from {last:.1f} to {time:.1f} s, and may be damaged")
+                steady = steady + 1 if time - last < 2 * period else 0
             last = time
             yield decoded, time
-        if last is not None and last + period + _SLACK_SECONDS < self._stated_length():
+        # AVI has no times, so what is lost in the middle is missed only at the end.
+        slack = 4 * period if self._container.format.name == "avi" else _SLACK_SECONDS
+        if last is not None and last + period + slack < self._stated_length():
             self._warn(f"ends after {last:.1f} of its {self._stated_length():.1f} seconds")
 
     def _frames(self) -> Iterator[tuple[av.VideoFrame, int]]:
@@ -112,12 +119,21 @@ class Video(Source):
             for packet in self._container.demux(self._stream):
                 if packet.dts is not None:
                     joins, last = joins + (packet.dts <= last), packet.dts
-                try:
-                    yield from ((frame, joins) for frame in self._stream.decode(packet))
-                except av.InvalidDataError:
-                    self._warn("is damaged in places; frames that do not decode are left out")
+                yield from ((frame, joins) for frame in self._decoded(packet))
         except av.FFmpegError as error:
             raise unreadable(self.name, str(error.strerror)) from None
+
+    def _decoded(self, packet: "av.Packet[VideoStream]") -> list[av.VideoFrame]:
+        frames, is_damaged = [], packet.is_corrupt
+        try:
+            frames = self._stream.decode(packet)
+        except av.FFmpegError:  # each decoder has its own, even "out of memory"
+            is_damaged = True
+            if self._stream.codec_context.name == "libdav1d":  # or it would try that data for ever
+                self._stream.codec_context.flush_buffers()
+        if is_damaged or any(frame.is_corrupt for frame in frames):
+            self._warn("is damaged in places; frames that do not decode are left out")
+        return frames
 
     def _stated_length(self) -> float:
         """Of the pictures: the sound may rightly run on."""

@@ -8,6 +8,7 @@ from ..errors import ViewfinderError
 from ..files import read_text
 
 _BACKGROUND = "???", "background", "__background__", "bg"  # as many lists begin
+_BUILT_IN = {80: " For COCO, that is coco.txt.", 90: " For COCO, that is coco-90.txt."}
 
 
 def read_labels(source: Path | Sequence[str] | None, count: int, own: str = "") -> tuple[str, ...]:
@@ -25,6 +26,7 @@ def read_labels(source: Path | Sequence[str] | None, count: int, own: str = "") 
             f"{source if isinstance(source, Path) else 'The card'} has {len(labels)} labels, blank "
             f"lines aside, but the model has {count} classes. "
             "Pass --labels with the list that it was trained on, one name a line."
+            + _BUILT_IN.get(count, "")
         )
     return labels
 

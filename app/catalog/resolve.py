@@ -58,6 +58,12 @@ class Choice:
         return [kept.get(model.name) or self._overridden(model) for model in models]
 
     def _overridden(self, model: Model) -> Model:
+        given = self.weights and _format_of(self.weights)
+        if given and given != model.importer:
+            raise ViewfinderError(
+                f"{model.name} takes {FORMATS[model.importer].suffixes['weights']} weights, and "
+                f"{self.weights} is for the {given} importer. Pass it with -m instead."
+            )
         weights = {"weights": require_file(self.weights)} if self.weights else {}
         settings = model.settings
         for owner in "", model.name.lower():
@@ -137,17 +143,21 @@ def _read_preset(preset: Table) -> list[Model]:
     return models
 
 
+def _format_of(path: Path) -> str | None:
+    suffix = _ALSO_KNOWN_AS.get(path.suffix.lower(), path.suffix.lower())
+    return next((name for name, form in FORMATS.items() if suffix in form.suffixes.values()), None)
+
+
 def _from_makers_file(path: Path) -> Model:
     suffix = path.suffix.lower()
-    for importer, (_, suffixes) in FORMATS.items():
-        if _ALSO_KNOWN_AS.get(suffix, suffix) in suffixes.values():
-            require_file(path)
-            found = {role: _beside(path, ending) for role, ending in suffixes.items()}
-            found |= {"weights": path} if suffix in _ALSO_KNOWN_AS else {}
-            labels = [_beside(path, ".names")]
-            if importer == "tensorflow":
-                labels.append(_beside(path.with_name("label_map"), ".pbtxt"))
-            return Model(path.stem, importer, found, labels=next(filter(Path.exists, labels), None))
+    if importer := _format_of(path):
+        require_file(path)
+        found = {role: _beside(path, ending) for role, ending in FORMATS[importer].suffixes.items()}
+        found |= {"weights": path} if suffix in _ALSO_KNOWN_AS else {}
+        labels = [_beside(path, ".names")]
+        if importer == "tensorflow":
+            labels.append(_beside(path.with_name("label_map"), ".pbtxt"))
+        return Model(path.stem, importer, found, labels=next(filter(Path.exists, labels), None))
     readable = ", ".join(" with ".join(suffixes.values()) for _, suffixes in FORMATS.values())
     remedy = f"Viewfinder opens {readable}, and .toml cards."
     if suffix in _UNUSABLE:

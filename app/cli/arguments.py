@@ -92,7 +92,7 @@ def _add_model_options(command: argparse.ArgumentParser, compares: bool = False)
     text = "a video or a folder to calibrate INT8 on; the result is kept for later runs"
     add("--calibrate", metavar="SOURCE", help=text)
     add("--weights", metavar="FILE", type=_path, help="use these weights in place of the model's")
-    text = "class names, one a line, or a label_map.pbtxt; coco.txt is built in"
+    text = "class names, one a line, or a label_map.pbtxt; coco.txt and coco-90.txt are built in"
     add("--labels", metavar="FILE", type=_path, help=text)
     add("--score", metavar="S", help="keep objects that score above this")
     text = "a setting: score, overlap, count, classes, size, proposals, letterbox, nms, smooth,"

@@ -1,5 +1,6 @@
 """`viewfinder run`. OpenGL is loaded only if something is to be drawn."""
 
+import logging
 import sys
 import time
 from argparse import Namespace
@@ -7,8 +8,11 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
+from ..capture.pictures import Pictures
 from ..capture.source import ANY_MODE, Source, Wishes
+from ..catalog.model import Model
 from ..catalog.resolve import Choice
+from ..errors import ViewfinderError
 from ..pipeline.ensemble import Ensemble
 from ..pipeline.feed import Feed
 from ..pipeline.filters import PluginSinks, filtered
@@ -36,6 +40,7 @@ def run(options: Namespace) -> None:
             _look_at(name, choice, wishes, options, stack)
             return
         source = _opened(name, wishes)
+        _warn_of_untracked_pictures(source, models)
         claims = Outputs(models, source.files)
         claims.claim("--results", options.results)
         claims.claim("--record", options.record, (".mp4", ".mkv", ".mov"))
@@ -69,9 +74,23 @@ def _look_at(
     remembered = Remembered.load()
     if options.models or choice != Choice():
         remembered.forget_models()
+    try:
+        (remembered.choice or choice).models()
+    except ViewfinderError as error:
+        logging.getLogger(__name__).warning("The last models are set aside. %s", error)
+        remembered.forget_models()
     start = Start(name, source, remembered.choice or choice, wishes, [_plugin_sinks(stack)])
     ensemble = stack.enter_context(Ensemble(backend, (), choice.precision))
     watch(window, start, ensemble, remembered, needs_model=bool(options.models))
+
+
+def _warn_of_untracked_pictures(source: Source, models: Sequence[Model]) -> None:
+    if isinstance(source, Pictures) and source.duration and any(m.settings.track for m in models):
+        logging.getLogger(__name__).warning(
+            "Each picture of a folder stands alone, so no id lasts. For a video's frames, name "
+            "them as in 'gst:multifilesrc location=%06d.jpg index=1 caps=image/jpeg,framerate=30/1 "
+            "! jpegdec'."
+        )
 
 
 def _opened(name: str, wishes: Wishes) -> Source:
@@ -120,13 +139,19 @@ def _process(source: Source, ensemble: Ensemble, sinks: Sequence[Sink], options:
     total = min(filter(None, (options.frames, source.count)), default=None)
     shares_terminal = options.results == STANDARD_OUTPUT and sys.stdout.isatty()
     start, feed = time.perf_counter(), Feed(source, ensemble.backend.pin)
-    with (
-        progress_bar(visible=not shares_terminal) as progress,
-        Run(Player(feed), ensemble, sinks, options.frames, finish=filtered) as running,
-    ):
-        while not running.finished.wait(0.25):
-            progress(f"Running on {source.name}", running.count / total if total else None)
+
+    def sum_up() -> None:
         count, seconds = running.count, time.perf_counter() - start
-    dropped = f", {feed.dropped:,} dropped" if source.live else ""
-    frames = f"{count:,} frame{'s' * (count != 1)}{dropped}"
-    say(f"{frames} in {seconds:.1f} s ({count / seconds:.1f} fps); objects found: {found:,}.")
+        dropped = f", {feed.dropped:,} dropped" if source.live else ""
+        frames = f"{count:,} frame{'s' * (count != 1)}{dropped}"
+        say(f"{frames} in {seconds:.1f} s ({count / seconds:.1f} fps); objects found: {found:,}.")
+
+    running = Run(Player(feed), ensemble, sinks, options.frames, finish=filtered)
+    try:
+        with running, progress_bar(visible=not shares_terminal) as progress:
+            while not running.finished.wait(0.25):
+                progress(f"Running on {source.name}", running.count / total if total else None)
+    except KeyboardInterrupt:  # which is how a live run ends
+        sum_up()
+        raise
+    sum_up()

@@ -80,7 +80,9 @@ def _as_json(outcome: Outcome) -> dict[str, Any]:
 
 
 def _error(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2%}" if value < 100 else "overflow"
+    if value is None:
+        return "-"
+    return f"{value:.2%}" if value < 10 else "over 1000%" if value < math.inf else "inf or NaN"
 
 
 def _lines(outcome: Outcome, options: Namespace) -> Iterator[str]:

@@ -12,6 +12,7 @@ from .precision import FLOAT, full_precision_nodes
 
 PEAK, SAMPLE = "peak:", "sample:"  # before a probe's name
 EXPOSED = "exposed:"  # before the peak of those tensors of a layer that FP16 must hold
+UNORDERED = "unordered:"  # before an output's name
 _SAMPLES = 8192
 _REORDERING = "TopK", "ArgMax"  # after which the least change moves values to other places
 
@@ -52,7 +53,7 @@ def add_sample(graph: GraphBuilder, name: str, tensor: str, size: int) -> None:
 def probe_layers(model: onnx.ModelProto, peaks: bool, samples: bool) -> None:
     """For each of the maker's layers in turn: its largest value, and a sample of its result.
 
-    What cannot be compared place by place gets no sample, and is no longer an output.
+    What cannot be compared place by place gets no sample.
     """
     sizes, in_full, shuffled = float_sizes(model), full_precision_nodes(model), _shuffled(model)
     made, exposed = dict[str, list[str]](), dict[str, list[str]]()
@@ -61,7 +62,7 @@ def probe_layers(model: onnx.ModelProto, peaks: bool, samples: bool) -> None:
         made[layer] = [*made.pop(layer, ()), *filter(sizes.get, node.output)]  # by its last node
         if node.name not in in_full:
             exposed.setdefault(layer, []).extend(filter(sizes.get, (*node.input, *node.output)))
-    keep_comparable_outputs(model)
+    mark_unordered(model)
     with extending(model, "probe") as graph:
         for layer, tensors in made.items():
             if peaks:
@@ -70,18 +71,13 @@ def probe_layers(model: onnx.ModelProto, peaks: bool, samples: bool) -> None:
                 add_sample(graph, SAMPLE + layer, tensors[-1], sizes[tensors[-1]])
 
 
-def keep_comparable_outputs(model: onnx.ModelProto) -> None:
-    """Where values are picked and sorted, the outputs become what they are picked from."""
-    if not (shuffled := _shuffled(model)):
-        return
-    graph, sizes = model.graph, float_sizes(model)
-    outputs = [output for output in graph.output if output.name not in shuffled]
-    if len(outputs) < len(graph.output):
-        pickers = (node for node in graph.node if node.op_type in _REORDERING)
-        sources = {node.input[0] for node in pickers} & sizes.keys() - shuffled
-        outputs += (onnx.helper.make_tensor_value_info(n, FLOAT, None) for n in sorted(sources))
-    graph.ClearField("output")
-    graph.output.extend(outputs)
+def mark_unordered(model: onnx.ModelProto) -> None:
+    """Rename the outputs whose values can be compared only once they are sorted."""
+    shuffled = _shuffled(model)
+    with extending(model, "unordered") as graph:
+        for output in model.graph.output:
+            if output.name in shuffled and not output.name.startswith(UNORDERED):
+                output.name = graph.node("Identity", output.name, output=UNORDERED + output.name)
 
 
 def _add_peaks(graph: GraphBuilder, layer: str, groups: Mapping[str, Sequence[str]]) -> None:

@@ -32,7 +32,7 @@ def quantisable(model: onnx.ModelProto) -> list[onnx.NodeProto]:
     return [node for node in model.graph.node if has_filters(node) and node.name not in in_full]
 
 
-class Quantiser:
+class _Quantiser:
     def __init__(self, model: onnx.ModelProto, graph: GraphBuilder) -> None:
         """The new nodes go to `graph`."""
         self._weights = {tensor.name: tensor for tensor in model.graph.initializer}
@@ -50,7 +50,8 @@ class Quantiser:
             graph = self._graph
             # FP16 holds these exactly, so they mean the same beside either type.
             scales = np.clip(np.divide(limits, STEPS), _LEAST_SCALE, 2**15).astype(np.float16)
-            grid = graph.constant(scales), graph.constant(np.zeros(scales.shape), np.int8)
+            zeros = graph.constant(np.zeros(scales.shape), np.int8, graph.name("int8_zero"))
+            grid = graph.constant(scales, name=graph.name("int8_scale")), zeros
             whole = graph.node("QuantizeLinear", tensor, *grid, **axis)
             stated = helper.make_tensor_value_info(whole, TensorProto.INT8, None)
             graph.model.graph.value_info.append(stated)  # for `to_half`, which must leave it alone
@@ -62,7 +63,7 @@ def quantise(model: onnx.ModelProto, limits: Mapping[str, float]) -> None:
     """Those nodes that `limits` names, in place."""
     chosen = limits.keys() & {node.name for node in quantisable(model)}
     graph = GraphBuilder(model.graph.name)
-    quantiser = Quantiser(model, graph)
+    quantiser = _Quantiser(model, graph)
     for node in model.graph.node:
         if node.name in chosen:
             with graph.layer(layer_of(node)):
@@ -82,5 +83,10 @@ def allow_half_scales(model: onnx.ModelProto) -> None:
     """Before opset 19 only FP32 can be quantised, and casts would keep layers from fusing."""
     marks = {node.name: node.doc_string for node in model.graph.node}
     model.CopyFrom(onnx.version_converter.convert_version(model, _HALF_SCALES_OPSET))
-    for node in model.graph.node:
+    graph = model.graph
+    for index, node in reversed(list(enumerate(graph.node))):
         node.doc_string = marks.get(node.name, "")
+        if node.op_type == "Constant":  # the converter's, where an attribute has become an input
+            graph.initializer.append(node.attribute[0].t)
+            graph.initializer[-1].name = node.output[0]
+            del graph.node[index]

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +20,7 @@ from ..progress import Progress
 from ..runtime.contract import Backend
 from ..runtime.cpu.backend import CpuBackend
 from ..runtime.cpu.warp import sample_rgb
+from ..settings import Settings
 from .comparison import agreement
 from .ensemble import Ensemble
 from .limits import choose_limits
@@ -89,9 +91,10 @@ def _summary(part: Model, calibration: Calibration, rehearsal: Rehearsal, frames
 
 
 def _cost(model: Model, frames: Sequence[Frame], backend: Backend, progress: Progress) -> str:
-    found = []
+    found, score = [], max(model.settings.score, Settings().score)  # eval's is far lower
+    model = replace(model, settings=replace(model.settings, score=score))
     for where, precision in (CpuBackend(), "fp32"), (backend, "int8"):
         with Ensemble(where, [model], precision, progress) as ensemble:
             found.append(find(ensemble, frames, progress))
-    alike = agreement(found[0], found[1], model.settings.score)
+    alike = agreement(found[0], found[1], score)
     return f"{model.name} in INT8 against FP32, on other frames: {alike}."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..graph.probes import UNORDERED
 from ..objects import Objects
 from ..runtime.contract import Outputs
 from ..stages.tracking import overlaps
@@ -18,9 +19,14 @@ def relative_errors(runs: Iterable[tuple[Outputs, Outputs]]) -> dict[str, float]
     """Of each output that a reference and a candidate share. Infinite for what is no number."""
     sums = dict[str, np.ndarray[tuple[int], np.dtype[np.float64]]]()
     for reference, candidate in runs:
-        for name in filter(candidate.__contains__, reference):
-            is_number = np.isfinite(reference[name])
-            right, other = (side[name][is_number].astype(float) for side in (reference, candidate))
+        for marked, right in reference.items():
+            name = marked.removeprefix(UNORDERED)
+            if (other := candidate.get(marked, candidate.get(name))) is None:
+                continue
+            if name != marked:
+                right, other = np.sort(right, axis=None), np.sort(other, axis=None)
+            is_number = np.isfinite(right)
+            right, other = right[is_number].astype(float), other[is_number]
             sums[name] = sums.get(name, 0) + np.square([other - right, right]).sum(axis=1)
     ratios = {name: wrong / max(whole, 1e-30) for name, (wrong, whole) in sums.items()}
     return {name: math.inf if math.isnan(r) else math.sqrt(r) for name, r in ratios.items()}

@@ -1,10 +1,13 @@
 """Choosing which layers of a graph run in INT8, and the range that each keeps."""
 
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from itertools import count
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 
 from ..frame import Floats
 from ..graph.probes import (
@@ -14,41 +17,45 @@ from ..graph.probes import (
     add_sample,
     extending,
     float_sizes,
-    keep_comparable_outputs,
+    mark_unordered,
 )
-from ..graph.quantisation import STEPS, Quantiser, quantisable, quantise
+from ..graph.quantisation import STEPS, quantisable, quantise
 from ..runtime.cpu.reference import batched, input_shape, run_graph
 from .comparison import relative_errors
 
-MOST_ERROR = 0.06  # of any output, relative to FP32
+MOST_ERROR = 0.1  # of any output, relative to FP32
 _TRIAL_BATCHES = 8
+_MOST_GROUPS = 32  # each costs a run of the trial batches
 _SHARES_OF_PEAK = np.geomspace(1, 1 / 16, 33)
 
 
 def choose_limits(
     model: onnx.ModelProto, rows: Sequence[Floats], report: Callable[[float], None]
 ) -> dict[str, float]:
-    """As many nodes as keep the outputs within `MOST_ERROR`, the least disturbed first."""
+    """As many nodes as keep the outputs within `MOST_ERROR`, the most harmless first."""
     if not (rows and quantisable(model)):
         return {}
     batches = list(batched(rows, input_shape(model)[0]))
-    limits = _best_limits(model, batches, lambda done: report(done / 3))
+    limits = _best_limits(model, batches, lambda done: report(done / 5))
     trials = batches[:: -(-len(batches) // _TRIAL_BATCHES)]
-    order = _by_noise(model, limits, trials)
-    keep_comparable_outputs(model := deepcopy(model))
+    mark_unordered(model := deepcopy(model))
     references = list(run_graph(model, trials))
+    groups = np.array_split(list(limits), min(len(limits), _MOST_GROUPS))
+    steps = count(1)
 
-    def is_close(count: int) -> bool:
-        quantise(copy := deepcopy(model), {name: limits[name] for name in order[:count]})
-        errors = relative_errors(zip(references, run_graph(copy, trials), strict=True))
-        return max(errors.values()) <= MOST_ERROR
+    def limits_of(chosen: Sequence[NDArray[np.str_]]) -> dict[str, float]:
+        return {name: limits[name] for group in chosen for name in group.tolist()}
 
-    good, bad, count = 0, len(order) + 1, len(order)
-    while bad - good > 1:
-        report(1 - np.log(bad - good) / np.log(len(order) + 1) * 2 / 3)
-        good, bad = (count, bad) if is_close(count) else (good, count)
-        count = (good + bad) // 2
-    return {name: limits[name] for name in order[:good]}
+    def error(chosen: Sequence[NDArray[np.str_]]) -> float:
+        report(0.2 + 0.8 * next(steps) / (len(groups) + len(groups).bit_length() + 1))
+        quantise(copy := deepcopy(model), limits_of(chosen))
+        return max(relative_errors(zip(references, run_graph(copy, trials), strict=True)).values())
+
+    if error(groups) <= MOST_ERROR:
+        return limits
+    groups.sort(key=lambda group: error([group]))
+    taken = bisect(range(1, len(groups)), MOST_ERROR, key=lambda n: error(groups[:n]))
+    return limits_of(groups[:taken])
 
 
 def _best_limits(
@@ -80,20 +87,3 @@ def _least_error(values: Floats, peak: float) -> float:
         return float(np.square(np.minimum(np.rint(values / step), STEPS) * step - values).sum())
 
     return float(min(limits, key=error))
-
-
-def _by_noise(
-    model: onnx.ModelProto, limits: dict[str, float], batches: Sequence[Floats]
-) -> list[str]:
-    """By how much rounding changes each node's own result. One graph runs all of them both ways."""
-    (probed := deepcopy(model)).graph.ClearField("output")
-    with extending(probed, "probe") as graph:
-        quantiser = Quantiser(model, graph)
-        for node in quantisable(model):
-            attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
-            inputs = quantiser.inputs_of(node, limits[node.name])
-            noise = graph.node("Sub", graph.node(node.op_type, *inputs, **attributes), *node.output)
-            powers = (graph.node("ReduceSumSquare", x, keepdims=0) for x in (noise, *node.output))
-            graph.output(node.name + ":noise", [], graph.node("Div", *powers))
-    runs = list(run_graph(probed, batches))
-    return sorted(limits, key=lambda name: np.nansum([run[name + ":noise"] for run in runs]))

@@ -9,7 +9,7 @@ import onnx
 from ..frame import Floats
 from ..graph.description import Description
 from ..graph.precision import LARGEST_HALF
-from ..graph.probes import EXPOSED, keep_comparable_outputs, probe_layers
+from ..graph.probes import EXPOSED, mark_unordered, probe_layers
 from ..runtime.contract import Outputs
 from ..runtime.cpu.reference import input_shape, run_graph
 from .comparison import relative_errors
@@ -25,7 +25,7 @@ def complaint(
 ) -> str:
     """What is wrong with the build of this graph, as a clause, if anything. It spoils the graph."""
     inputs = [_made_up_input(graph, description)]
-    keep_comparable_outputs(graph)
+    mark_unordered(graph)
     errors = relative_errors(zip(run_graph(graph, inputs), run_built(inputs), strict=True))
     if (worst := max(errors.values(), default=0)) < _SUSPECT:
         return ""

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from .. import heap
 from ..capture.source import ANY_MODE, Wishes
 from ..catalog.resolve import Choice
 from ..errors import Cancelled, explain
@@ -72,6 +73,7 @@ class Switcher(Generic[T]):
             if not attempt.cancelled:
                 attempt.failure = explain(error)
         finally:
+            heap.trim()
             attempt.finished = True
 
     def _load(self, attempt: Attempt[T]) -> None:
@@ -105,7 +107,7 @@ class SourceSwitcher(Switcher[str]):
         name = attempt.choice
         attempt.report(f"Opening {redacted(name)}", None)
         source = open_named(name, attempt.report, self._wishes.get(name, ANY_MODE))
-        spare = Feed(source, self._run.ensemble.backend.pin, repeat=source.duration is not None)
+        spare = Feed(source, self._run.ensemble.backend.pin, repeat=source.can_repeat)
         with self._lock:
             if not attempt.cancelled:
                 spare, self.running = self._run.play(spare), name

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
+from .. import heap
 from ..errors import ViewfinderError, explain
 from ..pipeline.result import Result
 from ..render.style import Look
@@ -96,3 +97,4 @@ class Camcorder:
             errand(*arguments)
         except Exception as error:
             logging.getLogger(__name__).error("%s", explain(error))
+        heap.trim()

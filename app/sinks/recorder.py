@@ -49,7 +49,9 @@ class _Encoder:
     def __init__(self, file: BinaryIO, first: Result, rate: float) -> None:
         # Written in fragments, which play even after a crash, and made a plain MP4 at the end.
         fragments = {"movflags": "hybrid_fragmented", "frag_duration": "1000000"}
-        layout = {"flush_packets": "1", **({} if file.name.lower().endswith(".mkv") else fragments)}
+        clusters = {"cluster_time_limit": "1000"}
+        is_matroska = file.name.lower().endswith(".mkv")
+        layout = {"flush_packets": "1", **(clusters if is_matroska else fragments)}
         self._container: OutputContainer = av.open(file, "w", container_options=layout)
         # With no frames held back, closing is quick.
         options = {"preset": "veryfast", "tune": "zerolatency", "crf": "20"}

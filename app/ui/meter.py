@@ -29,7 +29,7 @@ class Meter:
         self._count = 0
         self._sampled = time.perf_counter()
         self._delays: deque[float] = deque(maxlen=15)
-        self._shown = 0.0
+        self._shown, self._subject = 0.0, tuple[object, ...]()
 
     @property
     def rate(self) -> float:
@@ -44,7 +44,9 @@ class Meter:
         if result is None:
             self._delays.clear()
         elif result.finished != self._shown:
-            self._shown = result.finished
+            if (subject := (result.frame.is_live, *result.objects)) != self._subject:
+                self._delays.clear()
+            self._shown, self._subject = result.finished, subject
             start = result.frame.arrival or result.finished - result.latency
             self._delays.append(time.perf_counter() - start)
 

@@ -37,6 +37,11 @@ class Picker:
         self._origin = self._alone(name)
         self._switch((name,))
 
+    def relabel(self, labels: Path) -> None:
+        if choice := self._switcher.running or (self._switcher.last and self._switcher.last.choice):
+            self._origin = replace(choice, labels=labels, origin=None)
+            self._switcher.switch(self._origin)
+
     def draw(self, ensemble: Ensemble) -> None:
         running, attempt = self._switcher.running, self._switcher.attempt
         wanted = attempt.choice if attempt else running

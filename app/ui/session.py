@@ -76,7 +76,7 @@ def open_session(
         logger.addHandler(notices)
         stack.callback(logger.removeHandler, notices)
         camcorder = stack.enter_context(closing(Camcorder(remembered.look, notices.tell)))
-        feed = Feed(source, ensemble.backend.pin, repeat=not is_job and source.duration is not None)
+        feed = Feed(source, ensemble.backend.pin, repeat=not is_job and source.can_repeat)
         player = Player(feed, paced=True, stay=not is_job)
         sinks: list[Sink] = [*start.sinks, camcorder, meter]
         run = Run(player, ensemble, sinks, start.limit, wake, source.live, filtered)

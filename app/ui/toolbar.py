@@ -58,7 +58,7 @@ class Toolbar:
     def draw(self, latest: Result | None, place: Rect) -> None:
         session, since = self._session, self._session.camcorder.since
         with theme.fixed("toolbar", place):
-            imgui.begin_disabled(not (session.source.live or session.source.duration))
+            imgui.begin_disabled(session.source.is_still)
             self._button("pause", "Play" if session.run.player.paused else "Pause", 3.1)
             self._button("step", "Step", 2.8)
             imgui.end_disabled()

@@ -28,6 +28,8 @@ from .remembered import Remembered
 from .session import Session, Start, open_session
 from .window import Window
 
+_LABEL_SUFFIXES = ".txt", ".names", ".pbtxt"
+
 
 def watch(
     window: Window, start: Start, ensemble: Ensemble, remembered: Remembered, needs_model: bool
@@ -128,6 +130,8 @@ class Viewer:
     def _open_dropped(self, name: str) -> None:
         if Path(name).suffix.lower() in MODEL_SUFFIXES:
             self._panel.models.run_alone(name)
+        elif Path(name).suffix.lower() in _LABEL_SUFFIXES:
+            self._panel.models.relabel(Path(name))
         elif self._session.sources:
             self._session.note_source()
             self._session.sources.switch(name)

@@ -81,11 +81,12 @@ def test_a_change_of_size_a_hang_up_and_a_freeze(camera, caplog):
     assert "s3cret" not in caplog.text and "t0ken" not in caplog.text
 
 
-def test_a_file_on_a_server_loses_no_frame_and_ends(server, tmp_path):
-    server.files["/a.mkv"] = media.write_video(tmp_path / "a.mkv", markers.clip(20)).read_bytes()
-    with closing(source := open_source(f"{server.url}/a.mkv")):
+@pytest.mark.parametrize("name", ["a.mkv", "a.ts", "a.h264"])
+def test_a_file_on_a_server_loses_no_frame_and_ends(server, tmp_path, name):
+    server.files[f"/{name}"] = media.write_video(tmp_path / name, markers.clip(20)).read_bytes()
+    with closing(source := open_source(f"{server.url}/{name}")):
+        assert not source.live
         assert [frame.number for frame in iter(source.read, None)] == list(range(20))
-    assert not source.live
 
 
 def test_what_is_no_stream_is_explained(server, camera, video):

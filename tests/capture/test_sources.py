@@ -127,7 +127,7 @@ def test_a_video_that_is_cut_short_says_so(tmp_path, caplog):
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "ts", "mkv"])
-def test_a_damaged_stretch_is_stepped_over(tmp_path, suffix):
+def test_a_damaged_stretch_is_stepped_over(tmp_path, suffix, caplog):
     noise = np.random.default_rng(0).integers(30, size=(100, 320, 320, 1), dtype=np.uint8)
     pictures = np.maximum(markers.clip(100), noise * 4)
     path = media.write_video(tmp_path / f"a.{suffix}", pictures, 25, b_frames=True, codec="libx264")
@@ -137,7 +137,7 @@ def test_a_damaged_stretch_is_stepped_over(tmp_path, suffix):
     path.write_bytes(content)
     times = [frame.time for frame in frames_of(path)]
     assert 60 < len(times) < 100 and times == sorted(set(times))
-    assert times[-1] == pytest.approx(99 / 25)
+    assert times[-1] == pytest.approx(99 / 25) and "damaged" in caplog.text
 
 
 @pytest.mark.parametrize("layout", ["gray", "gray10le"])

@@ -53,14 +53,15 @@ def test_a_run_leaves_playable_video_and_whole_lines(model, long_video, tmp_path
     assert numbers == list(range(len(media.read_video(video))))
 
 
-def test_even_a_killed_run_leaves_playable_video(model, long_video, tmp_path):
-    outputs = "--results", "-", "--record", tmp_path / "a.mp4"
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_even_a_killed_run_leaves_playable_video(model, long_video, tmp_path, name):
+    outputs = "--results", "-", "--record", tmp_path / name
     command = *VIEWFINDER, "run", long_video, "-m", model, "--headless", *outputs
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         for _ in range(100):
             process.stdout.readline()
         process.kill()
-    assert len(media.read_video(tmp_path / "a.mp4")) >= 60
+    assert len(media.read_video(tmp_path / name)) >= 60
 
 
 def test_a_run_whose_reader_has_stalled(model, long_video):

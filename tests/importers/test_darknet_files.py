@@ -59,7 +59,7 @@ def test_weights_with_the_older_short_header(cfg):
         ("width=64", "width=wide", "line 2: width=wide"),
         ("letter_box", "letterbox", "line 5: Darknet ignores letterbox. Write letter_box"),
         ("mask=0", "mask=1", "mask takes numbers from 0 to 0"),
-        ("[yolo]", "[sam]\n[reorg]\n[yolo]", r"\[reorg\] \(line 14\), \[sam\] .* to add one"),
+        ("[yolo]", "[sam]\n[reorg]\n[yolo]", r"\[reorg\] \(line 14\), \[sam\] .* To add one"),
         ("[yolo]", "[route]\nlayers=4\n[yolo]", "line 14: layers points at layer 4"),
         ("[net]", "<html>", "line 1: found '<html>'"),
         ("[yolo]", "[dropout]\n" * 5000 + "[yolo]", "the limit is 5000"),

@@ -17,6 +17,7 @@ def test_slow_decoding_counts_against_the_frame_rate(cpu, model, frames):
     assert report["frames"] == (frames or 20)
     assert report["fps"] == report["frames"] / report["seconds"] <= 50
     assert report["stages_ms"]["decode"] >= 20
+    assert report["limited_by_decoding"] == (report["stages_ms"]["decode"] * report["fps"] > 800)
 
 
 @pytest.mark.parametrize("flags", [[], ["--preload", "--render"]])
@@ -33,3 +34,28 @@ def test_the_report_as_json_and_as_a_table(cli, backend, model, video, flags):
     assert ("render" in report["stages_ms"]) == ("--render" in flags)
     assert report["peak_memory_mb"]["host"] > 10
     assert f"{report['fps']:.1f} fps: 45 frames" in table and "10 frames, left out" in table
+
+
+def test_models_and_precisions_are_compared_in_one_table(cli, model, video, tmp_path, empty_cache):
+    other = markers.write_model(tmp_path, "other")
+    flags = (
+        "--precision",
+        "fp32,INT8",
+        "--calibrate",
+        video,
+        "--set",
+        "other.count=1",
+        "--json",
+        "-",
+    )
+    status, output, table = cli("bench", video, "-m", model, "-m", other, "--compare", *flags)
+    rows = json.loads(output)["rows"]
+    assert status == 0 and [(*row["models"], row["precision"], row["objects"]) for row in rows] == [
+        ("markers", "fp32", 60),
+        ("markers", "int8", 60),
+        ("other", "fp32", 30),
+        ("other", "int8", 30),
+    ]
+    for row in rows:
+        slowest, middle, fastest = sorted(row["fps_of_repeats"])
+        assert row["fps"] == middle and f"{slowest:.1f} to {fastest:.1f}" in table

@@ -25,14 +25,18 @@ def pipeline(backend, model):
 
 def test_the_public_names_exist():
     assert viewfinder.__all__ == [
+        "Layer",
         "Mask",
         "Object",
         "Objects",
+        "Panel",
         "Pipeline",
+        "Plugin",
         "Result",
         "ViewfinderError",
+        "load_plugin",
     ]
-    assert all(isinstance(getattr(viewfinder, name), type) for name in viewfinder.__all__)
+    assert all(callable(getattr(viewfinder, name)) for name in viewfinder.__all__)
 
 
 def test_results_of_a_video_stay_valid(pipeline, video):

@@ -28,6 +28,8 @@ BUILD = """
 import sys
 from pathlib import Path
 from viewfinder.catalog.resolve import Choice
+from viewfinder.graph.probes import probe_layers
+from viewfinder.graph.quantisation import quantise
 from viewfinder.importers import importer
 from viewfinder.runtime.gpu import build
 
@@ -36,6 +38,10 @@ for part in Choice((name,)).models()[0].parts:
     request = part.to_request(batch=2 if part.detector else 1)
     imported = importer(part.importer).convert(part.file, request)
     for model in *imported.heads.values(), imported.model:
+        if precision == "int8":
+            quantise(model, {node.name: 8.0 for node in model.graph.node[9:]})
+        if sys.argv[4:]:
+            probe_layers(model, peaks=False, samples=True)
         build.build(model, precision, folder, folder / "timings", lambda *report: print(report))
 """
 
@@ -55,8 +61,8 @@ def build_with_rtx(tmp_path):
         pytest.skip("needs TensorRT-RTX, which `make test` installs on x86-64 with no GPU")
     (tmp_path / "tensorrt_rtx.py").write_text(LOADER)
 
-    def build(cfg, precision):
-        command = [sys.executable, "-c", BUILD, cfg, precision, tmp_path]
+    def build(cfg, precision, *probed):
+        command = [sys.executable, "-c", BUILD, cfg, precision, tmp_path, *probed]
         environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
@@ -67,11 +73,17 @@ def build_with_rtx(tmp_path):
     return build
 
 
-def test_real_weights_build_in_both_precisions(build_with_rtx, tiny, tmp_path):
+def test_real_weights_build_in_each_precision(build_with_rtx, tiny, tmp_path):
     weights = tiny.with_suffix(".weights").stat().st_size
     assert build_with_rtx(tiny, "fp32") > 0.95 * weights
     (tmp_path / "timings").write_bytes(b"a damaged timing cache is ignored")
     assert 0.45 * weights < build_with_rtx(tiny, "fp16") < 0.7 * weights
+    assert 0.2 * weights < build_with_rtx(tiny, "int8") < 0.45 * weights
+
+
+@pytest.mark.parametrize("precision", ["fp16", "int8"])
+def test_probed_graphs_build(build_with_rtx, tiny, ssdlite, real_models, precision):
+    assert all(build_with_rtx(name, precision, "probed") for name in (tiny, ssdlite, "pose"))
 
 
 @pytest.mark.parametrize("name", ["hands", "pose", "faces", "ssd"])

@@ -68,7 +68,7 @@ def test_a_hidden_object_is_remembered_for_a_second(hidden, last):
 
 
 def test_two_that_cross_keep_their_ids_and_a_class_may_flicker():
-    frames = {n: [walker(n, class_id=n == 30), walker(n - 40, speed=-8)] for n in range(40)}
+    frames = {n: [walker(n, class_id=n == 30), walker(n - 41, speed=-8)] for n in range(40)}
     assert ids_of(frames) == [[1, 2]] * 40
 
 
@@ -109,7 +109,7 @@ def test_no_strong_object_is_lost_and_no_id_is_doubled(frames):
 
 def test_a_detector_hands_its_weak_boxes_to_the_tracker(backend, model):
     bright = markers.picture(red=(40, 80, 80, 120))
-    dim = np.where(bright == 255, 165, bright).astype(np.uint8)
+    dim = np.where(bright == 255, 163, bright).astype(np.uint8)
     with Pipeline(model, backend=backend.target.backend, track=True) as pipeline:
         found = [list(pipeline(picture, "rgb")) for picture in (bright, bright, dim)]
         assert [[one.track for one in frame] for frame in found] == [[1]] * 3

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.support import markers, media
 from tests.support.live import next_where, rgb, watching
 from tests.support.waiting import until
 from viewfinder import ViewfinderError
 from viewfinder.capture import open_source
+from viewfinder.capture.gstreamer import launch_words, named_files
 
 pytestmark = pytest.mark.usefixtures("gstreamer")
 
@@ -39,6 +41,19 @@ def test_a_file_keeps_its_times_and_loses_no_frame(cli, model, tmp_path):
     assert status == 0 and lines.count('"red"') == 6
     messages = cli("run", f"gst:{pipeline}", "-m", model, "--headless", "--record", path)[2]
     assert "would overwrite an input" in messages
+    for naming in f"uri={path.as_uri()}", f"location = '{path}'":
+        assert list(named_files(launch_words(f"source {naming} ! decodebin"))) == [path]
+
+
+def test_numbered_pictures_are_tracked_and_never_overwritten(cli, model, tmp_path):
+    for number in 1, 2, 3:
+        Image.fromarray(markers.picture(red=(0, 0, 40, 40))).save(tmp_path / f"{number:06}.jpg")
+    options = "-m", model, "--headless", "--track", "--results", "-"
+    assert "gst:multifilesrc" in cli("run", tmp_path, *options)[2]
+    caps = "index=1 caps=image/jpeg,framerate=30/1"
+    source = f"gst:multifilesrc location={tmp_path}/%06d.jpg {caps} ! jpegdec"
+    assert cli("run", source, *options)[1].count('"track": 1') == 3
+    assert "overwrite" in cli("run", source, *options, "--screenshot", tmp_path / "000002.jpg")[2]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from tests.support import markers, media
+from tests.support.data import ROOT
 from tests.support.waiting import until
 from tests.ui.places import PANEL, marker_place, row_of, shows_class, where
 from viewfinder.catalog.resolve import Choice
@@ -40,6 +41,9 @@ def test_dropped_files_fill_an_empty_window(desktop, model, picture, tmp_path, m
     desktop.drop(model)
     desktop.wait_for_title("markers.cfg on a.png")
     until(lambda: shows_class(desktop, 0))
+    (tmp_path / "too few.txt").write_text("one\n")
+    desktop.drop(tmp_path / "too few.txt")
+    assert any("has 1 labels" in line for line in desktop.process.stderr)
 
 
 def test_recordings_and_snapshots_are_as_shown_and_each_is_a_new_file(desktop, model, video, home):
@@ -89,3 +93,14 @@ def test_settings_are_remembered_and_saved_as_a_preset(desktop, model, picture, 
     desktop.press("q")
     assert process.wait(30) == 0
     assert json.loads((home / "viewfinder/window.json").read_text())["sources"] == [str(picture)]
+
+
+def test_a_plugins_section_of_the_panel_moves_its_line(desktop, model, picture):
+    def columns_of_the_line():
+        return np.flatnonzero(where(desktop.screen()[600], (1, 220 / 255, 0))).tolist()
+
+    desktop.open(picture, "-m", model, "--track", "--plugin", ROOT / "plugins/line_counter.py")
+    before = until(columns_of_the_line)
+    desktop.click(170, 111)
+    desktop.click(130, 175)
+    until(lambda: max(columns_of_the_line() or before) < min(before))

@@ -1,6 +1,5 @@
 """The runtime contract on the CPU, where a segment has finished by the time it is launched."""
 
-import ctypes
 import platform
 import time
 import zlib
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 import onnxruntime
 
+from ... import heap
 from ...frame import Floats, Frame
 from ...graph.conventions import Pooling, Sieve
 from ..contract import Normalisation, Outputs, Seconds, Step, Target
@@ -115,8 +115,7 @@ class CpuLane:
     def close(self) -> None:
         while self._networks:
             self._networks.pop().close()
-        # Each loader thread has a heap of its own, in which glibc would keep the freed weights.
-        ctypes.CDLL(None).malloc_trim(0)
+        heap.trim()
 
 
 class CpuBackend:

@@ -1,0 +1,31 @@
+"""The detector of markers, with a fault for FP16 planted between its two convolutions."""
+
+import numpy as np
+
+from . import onnx_files
+
+FAULTS = {
+    "overflow": """[lift] high = Mul(logits, twenty)  [square] huge = Mul(high, high)
+        [root] plain = Sqrt(huge)  [lower] after = Div(plain, twenty)""",
+    "cancellation": "[lift] high = Add(logits, much)  [lower] after = Sub(high, much)",
+}
+
+
+def write_model(folder, fault):
+    """Its logits are from 7 to 47 until the second convolution."""
+    body = f"""[first] logits = Conv<strides=[8,8]>(x, kernel, bias)  {FAULTS[fault]}
+        [second] final = Conv(after, identity, offset)  cells = Sigmoid(final)
+        chances = Reshape(cells, flat)  y = Concat<axis=1>(centres, sides, chances)"""
+    weights = {
+        "kernel": np.tile((2 * np.eye(3) - 1)[:, :, None, None] * 20 / 64, (8, 8)),
+        "bias": np.full(3, 27.0),
+        "identity": np.eye(3)[:, :, None, None],
+        "offset": np.full(3, -41.0),
+        "twenty": np.full((1, 3, 8, 8), 20.0),  # not a scalar, which would be folded away
+        "much": np.full((1, 3, 8, 8), 60_000.0),
+        "flat": [1, 3, -1],
+        "centres": np.mgrid[:8, :8][::-1].reshape(1, 2, 64) * 8 + 4.0,
+        "sides": np.full((1, 2, 64), 8.0),
+    }
+    made = onnx_files.model(body, "float[1,3,64,64]", metadata=onnx_files.YOLO_NOTES, **weights)
+    return onnx_files.save(made, folder / f"{fault}.onnx")
