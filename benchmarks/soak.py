@@ -42,12 +42,8 @@ def one_round(session: Session, server: RtspServer, seconds: float) -> None:
 
     def frames_flow() -> None:
         count = session.run.count
-        until(
-            lambda: (
-                session.run.count > count + 2
-                or (len(session.source.files) and not session.source.duration)
-            )
-        )
+        if not session.source.is_still:
+            until(lambda: session.run.count > count + 2)
 
     for step in range(10):
         for switcher, choice in (session.models, next(models)), (session.sources, next(sources)):
@@ -75,10 +71,8 @@ def soak(session: Session, window: Window, minutes: float, samples: list) -> Non
                 gc.collect()
                 counts = (len(list(Path("/proc/self", kind).iterdir())) for kind in ("task", "fd"))
                 samples.append((round(host_memory_mb()), *counts))
-                print(
-                    "Round {}: {} MB, {} threads, {} descriptors".format(number + 1, *samples[-1]),
-                    flush=True,
-                )
+                line = "Round {}: {} MB, {} threads, {} descriptors"
+                print(line.format(number + 1, *samples[-1]), flush=True)
     finally:
         window.ask_to_close()
 

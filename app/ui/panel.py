@@ -48,7 +48,8 @@ class Panel:
         elif tab == "Camera" and isinstance(source := session.source, Camera):
             self._camera.draw(source)
         elif tab == "Plugins":
-            plugins.draw_sections()
+            if plugins.draw_sections():
+                session.run.player.refresh()
         else:
             backend = session.run.ensemble.backend
             theme.note(str(backend.target))

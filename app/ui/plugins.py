@@ -30,7 +30,8 @@ def has_sections() -> bool:
     return any(plugin.panels or plugin.has_failed for plugin in LOADED)
 
 
-def draw_sections() -> None:
+def draw_sections() -> bool:
+    """Whether the user is changing something, which may change the picture."""
     for index, plugin in enumerate(LOADED):
         imgui.push_id(index)
         if plugin.has_failed:
@@ -42,3 +43,4 @@ def draw_sections() -> None:
                     theme.heading(printable(title))
                     draw(Panel())
         imgui.pop_id()
+    return imgui.is_any_item_active() or imgui.is_mouse_released(imgui.MouseButton.LEFT)

@@ -102,5 +102,5 @@ def test_a_plugins_section_of_the_panel_moves_its_line(desktop, model, picture):
     desktop.open(picture, "-m", model, "--track", "--plugin", ROOT / "plugins/line_counter.py")
     before = until(columns_of_the_line)
     desktop.click(170, 111)
-    desktop.click(130, 175)
+    desktop.click(130, 171)
     until(lambda: max(columns_of_the_line() or before) < min(before))
