@@ -1,8 +1,21 @@
-"""Giving freed memory back to the system."""
+"""Giving freed memory back to the system, which glibc seldom does by itself."""
 
 import ctypes
+import gc
+
+_M_ARENA_MAX = -8
+
+
+def share_among_threads() -> None:
+    """Each new thread may get a heap of its own, whose end cannot be trimmed."""
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def trim() -> None:
-    """Each thread has a heap of its own, in which glibc would keep freed weights and pictures."""
     ctypes.CDLL(None).malloc_trim(0)
+
+
+def collect_and_trim() -> None:
+    """After a decoder or an encoder: PyAV's lie in cycles, and hold their pictures."""
+    gc.collect()
+    trim()

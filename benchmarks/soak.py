@@ -1,11 +1,12 @@
 """The window for 20 minutes, through 200 switches of model and source and 20 outages of RTSP.
 
 Run it under xvfb-run, after `make test-all`. Exits 1 if it ends with more threads or descriptors
-than it had after its first round, or with over 20 MB more.
+than it had after its first round, or with over 2 MB more allocated. Resident memory also counts
+the gaps between allocations, and so moves by tens of MB either way.
 """
 
 import argparse
-import gc
+import ctypes
 import os
 import sys
 import tempfile
@@ -27,8 +28,17 @@ from viewfinder.ui.session import Session, Start, open_session
 from viewfinder.ui.viewer import Viewer
 from viewfinder.ui.window import Window
 
-ROUNDS, ALLOWANCE_MB = 10, 20
+ROUNDS, ALLOWANCE_MB = 10, 2
 TRACKED = {"track": True}
+
+
+def allocated_mb() -> float:
+    class Mallinfo(ctypes.Structure):
+        _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+    (mallinfo := ctypes.CDLL(None).mallinfo2).restype = Mallinfo
+    mapped, _, _, in_use = mallinfo().counts[4:8]
+    return (mapped + in_use) / 2**20
 
 
 def one_round(session: Session, server: RtspServer, seconds: float) -> None:
@@ -68,11 +78,10 @@ def soak(session: Session, window: Window, minutes: float, samples: list) -> Non
             for number in range(ROUNDS):
                 one_round(session, server, minutes * 60 / ROUNDS)
                 time.sleep(2)  # for the last recording and source to close
-                gc.collect()
                 counts = (len(list(Path("/proc/self", kind).iterdir())) for kind in ("task", "fd"))
-                samples.append((round(host_memory_mb()), *counts))
-                line = "Round {}: {} MB, {} threads, {} descriptors"
-                print(line.format(number + 1, *samples[-1]), flush=True)
+                samples.append((allocated_mb(), *counts))
+                line = "Round {}: {:.0f} MB resident, {:.1f} allocated, {} threads, {} descriptors"
+                print(line.format(number + 1, host_memory_mb(), *samples[-1]), flush=True)
     finally:
         window.ask_to_close()
 

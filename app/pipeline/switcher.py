@@ -73,7 +73,6 @@ class Switcher(Generic[T]):
             if not attempt.cancelled:
                 attempt.failure = explain(error)
         finally:
-            heap.trim()
             attempt.finished = True
 
     def _load(self, attempt: Attempt[T]) -> None:
@@ -112,3 +111,4 @@ class SourceSwitcher(Switcher[str]):
             if not attempt.cancelled:
                 spare, self.running = self._run.play(spare), name
         spare.close()
+        heap.collect_and_trim()

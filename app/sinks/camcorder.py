@@ -97,4 +97,4 @@ class Camcorder:
             errand(*arguments)
         except Exception as error:
             logging.getLogger(__name__).error("%s", explain(error))
-        heap.trim()
+        heap.collect_and_trim()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .. import heap
 from ..capture.source import ANY_MODE, NoSource, Source, Wishes
 from ..catalog.resolve import Choice, absolute_name
 from ..pipeline.ensemble import Ensemble
@@ -70,6 +71,7 @@ def open_session(
 
     With an empty ensemble the picture starts at once and repeats, and the models load meanwhile.
     """
+    heap.share_among_threads()  # every switch starts some
     is_job, source = bool(ensemble.stages), start.source or NoSource()
     with ExitStack() as stack:
         logger, notices, meter = logging.getLogger("viewfinder"), Notices(), Meter()
