@@ -107,3 +107,7 @@ def printable(text: str) -> str:
 def some(names: Sequence[str], most: int = 4) -> str:
     """The start of a list that may be long."""
     return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

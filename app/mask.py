@@ -62,3 +62,19 @@ def _letters(number: int) -> str:
         more = number != (-1 if bits & 16 else 0)
         letters += chr(48 + bits + 32 * more)
     return letters
+
+
+def runs_of(letters: str) -> list[int]:
+    """The run lengths in COCO's compressed form. Raises ValueError if it is not that."""
+    runs, number, shift = list[int](), 0, 0
+    for code in (ord(letter) - 48 for letter in letters):
+        if not 0 <= code < 64 or shift > 30:
+            raise ValueError
+        number, shift = number | (code & 31) << shift, shift + 5
+        if not code & 32:
+            number -= (code & 16) << shift - 4
+            runs.append(number + (runs[-2] if len(runs) > 2 else 0))
+            number = shift = 0
+    if shift:
+        raise ValueError
+    return runs

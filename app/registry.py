@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -36,6 +37,7 @@ class Loaded:
     name: str
     origin: str  # a file's absolute path, or an entry point's MODULE:FUNCTION
     source: bytes = field(default=b"", repr=False)
+    is_registered: bool = False
     failure: str = ""
     layers: dict[tuple[str, str], Function] = field(default_factory=dict)
     stages: dict[str, PluginStage] = field(default_factory=dict)
@@ -54,8 +56,13 @@ class Loaded:
 
     @property
     def may_hide(self) -> bool:
-        """One that fails while it loads, as for want of a library, never gets to say so."""
-        return bool(self.filters) or (self.has_failed and b"add_filter" in self.source)
+        """One that fails while it loads, as for want of a library, never gets to say so.
+
+        It is then taken for a filter, unless its text shows that it adds only other things.
+        """
+        calls = set(re.findall(rb"add_(layer|stage|filter|sink|panel)", self.source))
+        might_have = not self.is_registered and (not calls or b"filter" in calls)
+        return bool(self.filters) or might_have
 
     def blame(self, error: BaseException) -> str:
         frames = traceback.extract_tb(error.__traceback__)
@@ -69,7 +76,8 @@ class Loaded:
             yield
         except (Exception, SystemExit) as error:
             self.failure = f"{self.blame(error)} It is switched off"
-            self.failure += ", and the picture stays blank." if self.may_hide else "."
+            blanks = self.may_hide or (self.stages and any(other.may_hide for other in LOADED))
+            self.failure += ", and the picture stays blank." if blanks else "."
             logging.getLogger(__name__).error("%s", self.failure)
 
 
@@ -84,7 +92,8 @@ class Plugin:
     def add_layer(self, importer: str, kind: str, translate: Function) -> None:
         if importer not in _IMPORTERS:
             raise ViewfinderError(f"the importer {importer!r} is none of {', '.join(_IMPORTERS)}")
-        self._loaded.layers[importer, kind.lower() if importer == "darknet" else kind] = translate
+        kind = kind.strip("[]").lower() if importer == "darknet" else kind
+        self._loaded.layers[importer, kind] = translate
 
     def add_stage(
         self,
@@ -120,6 +129,13 @@ def working() -> list[Loaded]:
 
 def plugin_stages() -> dict[str, Loaded]:
     return {name: plugin for plugin in working() for name in plugin.stages}
+
+
+def refuse_failed_stages() -> None:
+    """Such a stage finds nothing, so whatever was measured of it is wrong."""
+    for plugin in LOADED:
+        if plugin.has_failed and plugin.stages:
+            raise ViewfinderError(f"A stage of {plugin.name} is switched off. Mend that plugin.")
 
 
 def plugin_layers(importer: str) -> dict[str, Loaded]:
@@ -159,7 +175,7 @@ def load_origin(origin: str) -> None:
 def _load_entry(entry: EntryPoint) -> None:
     with _loading(entry.name, entry.value) as plugin:
         if plugin:
-            with suppress(AttributeError, OSError, TypeError):  # it may have no file
+            with suppress(Exception):  # it may have no file, and loading will tell of the rest
                 plugin.source = Path(find_spec(entry.module).origin).read_bytes()  # type: ignore[arg-type, union-attr]
             entry.load()(Plugin(plugin))
 
@@ -173,3 +189,4 @@ def _loading(name: str, origin: str) -> Iterator[Loaded | None]:
     LOADED.append(plugin := Loaded(name, origin))
     with plugin.guarded():
         yield plugin
+        plugin.is_registered = True

@@ -6,6 +6,7 @@ from pycocotools import mask as coco
 
 from viewfinder import Mask
 from viewfinder.geometry import Affine
+from viewfinder.mask import runs_of
 
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=12)), st.sampled_from([1, 3, 41]))
@@ -27,3 +28,9 @@ def test_a_mask_may_lie_anywhere_on_or_off_the_frame(x, y, angle, zoom):
     assert mask.pixels()[from_edge > 0.25].all() and not mask.pixels()[from_edge < -0.1].any()
     expected = coco.encode(np.asfortranarray(mask.pixels(), np.uint8))
     assert mask.to_json()["counts"] == expected["counts"].decode()
+
+
+@given(st.lists(st.integers(0, 100_000), min_size=1, max_size=20))
+def test_run_lengths_are_read_as_pycocotools_writes_them(runs):
+    written = coco.frPyObjects({"size": [1, sum(runs)], "counts": runs}, 1, sum(runs))
+    assert runs_of(written["counts"].decode()) == runs

@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
+from ..errors import ViewfinderError
 from ..importers import FORMATS, MASK_RCNNS, Request
 from ..registry import plugin_stages
 from .download import Published
@@ -23,7 +24,7 @@ def read_card(card: Table, owner: Model | None = None) -> Model:
     """A whole card, or the [detector] table of its `owner`'s, which is a card of its own."""
     card.take("summary", str, "")
     importer = card.choice("importer", FORMATS, owner.importer if owner else None)
-    stage = "blaze" if owner else card.choice("stage", [*STAGES, *plugin_stages()], "detector")
+    stage = "blaze" if owner else _stage(card)
     if importer in MASK_RCNNS and stage != "detector":
         raise card.error("stage", "cannot be chosen for a Mask R-CNN. Leave it out.")
     listed, roles = card.table("files"), FORMATS[importer].suffixes
@@ -51,6 +52,13 @@ def read_card(card: Table, owner: Model | None = None) -> Model:
     listed.finish(" and ".join(roles))
     card.finish("format, summary, importer, stage, labels, files, network or settings")
     return model
+
+
+def _stage(card: Table) -> str:
+    try:
+        return card.choice("stage", [*STAGES, *plugin_stages()], "detector")
+    except ViewfinderError as error:
+        raise ViewfinderError(f"{error} For a plugin's, pass --plugin.") from None
 
 
 def _labels(card: Table) -> Path | tuple[str, ...] | None:

@@ -26,14 +26,14 @@ FAMILIES = {
     "hands": Family(21, frozenset({"points", "presence", "world", "handedness"}), 3, 2),
     "pose": Family(39, frozenset({"points", "presence", "world"}), 2, 1),
 }
-_OF_MEDIAPIPE = "blaze", *FAMILIES
-STAGES = "detector", *_OF_MEDIAPIPE
+OF_MEDIAPIPE = "blaze", *FAMILIES
+STAGES = "detector", *OF_MEDIAPIPE
 _OPTIONAL_OUTPUTS = "mask", "heatmap", "unused"
 
 
 def default_settings(stage: str) -> Settings:
     """MediaPipe's own, for its stages."""
-    if stage not in _OF_MEDIAPIPE:
+    if stage not in OF_MEDIAPIPE:
         return Settings()
     return Settings(0.5, 0.3, FAMILIES[stage].objects if stage in FAMILIES else None)
 
@@ -43,10 +43,10 @@ def read_network(table: Table, importer: str, stage: str) -> tuple[Request, tupl
     if importer in MASK_RCNNS:
         return _read_mask_rcnn(table), ()
     request, keypoints = Request(), tuple[str, ...]()
-    if stage not in _OF_MEDIAPIPE:
+    if stage not in OF_MEDIAPIPE:
         request = _read_detector(table, can_name_tensors=importer != "tflite")
     # Where no range is usual, a wrong guess would silently find nothing.
-    if stage in _OF_MEDIAPIPE or request.layout == "boxes" or "range" in table.rest:
+    if stage in OF_MEDIAPIPE or request.layout == "boxes" or "range" in table.rest:
         ends = table.items("range", float)
         if len(ends) != 2 or not (math.isfinite(ends[1] - ends[0]) and ends[0] < ends[1]):
             raise table.error("range", "must be what black and white become, such as [-1, 1].")

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from ..errors import ViewfinderError
@@ -42,12 +43,8 @@ def obtain(
     if isinstance(file, Path):
         return require_file(file)
     if (path := find(file)) is not None:
-        if sha256(path) != file.sha256:  # we did not write it, so it is the user's to judge
-            logging.getLogger(__name__).warning(
-                "%s is not the file that its maker published (the sha256 differs). It is used as "
-                "it is; move it away to have the original downloaded.",
-                path,
-            )
+        if sha256(path) != file.sha256:
+            _warn_once(path)
         return path
     path = _place_in_cache(file)
     try:
@@ -60,3 +57,13 @@ def obtain(
             "A folder that VIEWFINDER_MODELS names will do as well."
         ) from None
     return path
+
+
+@cache
+def _warn_once(path: Path) -> None:
+    """We did not write it, so it is the user's to judge."""
+    logging.getLogger(__name__).warning(
+        "%s is not the file that its maker published (the sha256 differs). It is used as it is; "
+        "move it away to have the original downloaded.",
+        path,
+    )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..catalog.model import Model
+from ..catalog.network import OF_MEDIAPIPE
 from ..errors import ViewfinderError
 from ..files import some
 from ..measure.annotations import Row, picture_paths, read_annotations
@@ -67,7 +68,7 @@ def eval(options: Namespace) -> None:
 def _for_evaluation(model: Model, options: Namespace) -> Model:
     """AP counts weak finds too, which a detector's everyday threshold would hide."""
     is_chosen = any(key.endswith("score") for key in choice_of(options).settings)
-    score = model.settings.score if is_chosen or model.stage != "detector" else _LEAST_SCORE
+    score = model.settings.score if is_chosen or model.stage in OF_MEDIAPIPE else _LEAST_SCORE
     return replace(model, settings=replace(model.settings, score=score, track=False))
 
 

@@ -13,6 +13,7 @@ from ..capture.source import ANY_MODE, Source, Wishes
 from ..catalog.model import Model
 from ..catalog.resolve import Choice
 from ..errors import ViewfinderError
+from ..files import counted
 from ..pipeline.ensemble import Ensemble
 from ..pipeline.feed import Feed
 from ..pipeline.filters import PluginSinks, filtered
@@ -143,7 +144,7 @@ def _process(source: Source, ensemble: Ensemble, sinks: Sequence[Sink], options:
     def sum_up() -> None:
         count, seconds = running.count, time.perf_counter() - start
         dropped = f", {feed.dropped:,} dropped" if source.live else ""
-        frames = f"{count:,} frame{'s' * (count != 1)}{dropped}"
+        frames = counted(count, "frame") + dropped
         say(f"{frames} in {seconds:.1f} s ({count / seconds:.1f} fps); objects found: {found:,}.")
 
     running = Run(Player(feed), ensemble, sinks, options.frames, finish=filtered)

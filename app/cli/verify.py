@@ -24,6 +24,7 @@ from .reports import publish, table
 FORMAT = 1
 MOST_FRAMES = 200  # which are all held in memory, with each network's input
 _AROUND_A_FAULT = 6  # layers
+_BETTER_SOURCE = "Pass a --source in which the model finds something."
 
 
 class Outcome(NamedTuple):
@@ -99,11 +100,14 @@ def _lines(outcome: Outcome, options: Namespace) -> Iterator[str]:
         yield from (f"With {some(added)} in FP32:", *_summary(last))
     if not last.passed:
         yield f"FAILED. {_remedy(last, options.fix)}"
-    elif in_full := _in_full(model):
-        files = " and ".join(str(fixes_path(part)) for part in model.parts if fixed_layers(part))
-        yield f"Passed. Every build keeps {some(in_full)} in FP32, until you delete {files}"
+        return
+    if unchecked := [network.title for network in last.networks if not network.outputs]:
+        yield f"Passed in part: {some(unchecked)} got only its range checked. {_BETTER_SOURCE}"
     else:
-        yield "Passed." + " To be surer, pass a --source with objects." * (not last.objects.objects)
+        yield "Passed." + f" {_BETTER_SOURCE}" * (not last.objects.objects)
+    if in_full := _in_full(model):
+        files = " and ".join(str(fixes_path(part)) for part in model.parts if fixed_layers(part))
+        yield f"Every build keeps {some(in_full)} in FP32, until you delete {files}"
 
 
 def _summary(verdict: Verdict) -> Iterator[str]:
@@ -111,8 +115,9 @@ def _summary(verdict: Verdict) -> Iterator[str]:
     for network in verdict.networks:
         errors = ", ".join(f"{name} {_error(error)}" for name, error in network.outputs.items())
         said = "not run, since nothing was found for it"
-        if top := max(network.layers, key=lambda layer: layer.peak, default=None):
-            said = f"error of {errors}; " * bool(errors) + f"largest value {top.peak:,.0f}"
+        said = f"error of {errors}" if errors else said
+        if network.layers:
+            said += f"; largest value {max(layer.peak for layer in network.layers):,.0f}"
         rows.append([network.title if len(verdict.networks) > 1 else "Outputs", said])
     return (f"  {line}" for line in table(rows, "<<"))
 
@@ -133,12 +138,16 @@ def _layer_table(verdict: Verdict, network: Network, is_whole: bool) -> Iterator
 
 
 def _cause(layer: Layer, verdict: Verdict) -> str:
+    if layer.is_nan:
+        return "it gives NaN even in FP32"
     if layer.overflows:
         return "its values go beyond 65,504, the largest that FP16 holds"
     return f"its error is {_error(layer.error)}, and the limit {_error(verdict.tolerance.error)}"
 
 
 def _remedy(verdict: Verdict, has_tried: bool) -> str:
+    if (fault := verdict.first_fault()) and fault[1].is_nan:
+        return "The model itself is at fault, or the range of pixels in its card."
     if verdict.precision == "fp32":
         return "FP32 should agree, so this is a fault of ours or of TensorRT. Please report it."
     if has_tried or not verdict.first_fault():

@@ -14,7 +14,6 @@ PEAK, SAMPLE = "peak:", "sample:"  # before a probe's name
 EXPOSED = "exposed:"  # before the peak of those tensors of a layer that FP16 must hold
 UNORDERED = "unordered:"  # before an output's name
 _SAMPLES = 8192
-_REORDERING = "TopK", "ArgMax"  # after which the least change moves values to other places
 
 
 def float_sizes(model: onnx.ModelProto) -> dict[str, int]:
@@ -87,8 +86,9 @@ def _add_peaks(graph: GraphBuilder, layer: str, groups: Mapping[str, Sequence[st
 
 
 def _shuffled(model: onnx.ModelProto) -> set[str]:
+    """All that follows a TopK, after which the least change moves values to other places."""
     tensors = set[str]()
     for node in model.graph.node:
-        if node.op_type in _REORDERING or tensors.intersection(node.input):
+        if node.op_type == "TopK" or tensors.intersection(node.input):
             tensors.update(node.output)
     return tensors

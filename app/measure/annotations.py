@@ -3,11 +3,13 @@
 import json
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import ViewfinderError
 from ..files import require_file
+from ..mask import runs_of
 
 MAX_BYTES = 1 << 30  # COCO's training set has 450 MB
 COCO_KEYPOINTS = 17  # the evaluator knows how far each of these may stray, and of no others
@@ -33,8 +35,12 @@ def _are_numbers(values: object, count: int | None = None, most: float = 1e12) -
 
 def _is_outline(value: object) -> bool:
     if isinstance(value, dict):
-        counts = value.get("counts")
-        return _are_numbers(value.get("size"), 2) and (type(counts) is str or _are_numbers(counts))
+        size, runs = value.get("size"), value.get("counts")
+        with suppress(ValueError):
+            runs = runs_of(runs) if isinstance(runs, str) else runs
+        is_counted = isinstance(runs, list) and all(type(run) is int and run >= 0 for run in runs)
+        # The evaluator never returns from runs that do not fill the picture.
+        return is_counted and _are_numbers(size, 2) and sum(runs) == math.prod(size)  # type: ignore[arg-type]
     return isinstance(value, list) and all(
         _are_numbers(polygon, most=_FURTHEST) and len(polygon) % 2 == 0 for polygon in value
     )
@@ -59,7 +65,7 @@ _OPTIONAL: dict[str, dict[str, _Rule]] = {
     "annotations": {
         "area": (lambda area: _are_numbers([area]), "a number"),
         "iscrowd": (lambda flag: flag in (0, 1), "0 or 1"),
-        "segmentation": (_is_outline, "polygons or run lengths"),
+        "segmentation": (_is_outline, "polygons, or run lengths that fill its size"),
         "keypoints": (lambda v: _are_numbers(v) and len(v) % 3 == 0, "x, y and a flag for each"),
     },
 }
@@ -76,6 +82,8 @@ def read_annotations(path: Path) -> Dataset:
     }
     if not dataset["annotations"]:
         raise _error(path, "it has no annotations")
+    if all(max(row["bbox"]) <= 1 for row in dataset["annotations"]):
+        raise _error(path, "its boxes are fractions of the picture, but must be in pixels")
     known = {"image_id": _ids(path, dataset, "images")}
     known["category_id"] = _ids(path, dataset, "categories")
     sizes = {image["id"]: [image["height"], image["width"]] for image in dataset["images"]}
@@ -87,7 +95,7 @@ def read_annotations(path: Path) -> Dataset:
         if isinstance(outline, dict) and outline["size"] != size:
             raise _error(path, f"annotations[{place}] has a mask of {outline['size']}, not {size}")
         row["id"] = place + 1  # the evaluator takes a match with the id 0 for no match
-        row.setdefault("area", math.prod(row["bbox"][2:]))
+        row["area"] = row.get("area") or math.prod(row["bbox"][2:])
         row.setdefault("iscrowd", 0)
         row["num_keypoints"] = sum(flag > 0 for flag in row.get("keypoints", [])[2::3])
     return dataset

@@ -17,6 +17,7 @@ from ..pipeline.player import Player
 from ..pipeline.result import Result
 from ..pipeline.run import Run, Sink
 from ..progress import Progress, silent
+from ..registry import refuse_failed_stages
 from . import machine
 
 FORMAT = 1
@@ -95,6 +96,7 @@ def bench(
         replay("Warming up", warmup)
         source.seek(0)
     watch = replay("Measuring", frames)
+    refuse_failed_stages()
     count, seconds = len(watch.latencies), watch.end - watch.start
     percentiles = np.percentile(watch.latencies, [50, 90, 99, 100]) * 1000
     return {

@@ -13,10 +13,13 @@ from ..pipeline.player import Player
 from ..pipeline.result import Result
 from ..pipeline.run import Run
 from ..progress import Progress
+from ..registry import refuse_failed_stages
 from .annotations import COCO_KEYPOINTS, Dataset, Row
 
 # Darknet's coco.names keeps PASCAL VOC's words.
 _SYNONYMS = {"aeroplane": "airplane", "motorbike": "motorcycle", "sofa": "couch", "tvmonitor": "tv"}
+_PAIRED = "eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"
+_COCOS_OWN = "nose", *(f"{side}_{part}" for part in _PAIRED for side in ("left", "right"))
 
 
 def _plain(name: str) -> str:
@@ -26,7 +29,14 @@ def _plain(name: str) -> str:
 
 def categories_by_class(labels: Sequence[str], dataset: Dataset) -> dict[int, Row]:
     """By name, since every model numbers its classes in its own way."""
-    named = {_plain(category["name"]): category for category in dataset["categories"]}
+    named, used = dict[str, Row](), {row["category_id"] for row in dataset["annotations"]}
+    for category in sorted(dataset["categories"], key=lambda c: c["id"] not in used):
+        first = named.setdefault(_plain(category["name"]), category)
+        if first is not category and category["id"] in used:
+            raise ViewfinderError(
+                f"The annotations have both {first['name']!r} and {category['name']!r}. "
+                "Merge the two, or name them apart."
+            )
     if not (paired := {i: named[n] for i, n in enumerate(map(_plain, labels)) if n in named}):
         theirs = ", ".join(category["name"] for category in dataset["categories"][:5])
         raise ViewfinderError(
@@ -62,6 +72,7 @@ def find_all(
     with Run(Player(Feed(source, ensemble.backend.pin)), ensemble, [note]) as run:
         while not run.finished.wait(0.25):
             progress(activity, run.count / len(paths))
+    refuse_failed_stages()
     return finds
 
 
@@ -72,6 +83,6 @@ def _fields(found: Object, category: Row) -> Iterator[tuple[str, object]]:
     yield "bbox", [round(number, 2) for number in (left, top, right - left, bottom - top)]
     if found.mask:
         yield "segmentation", found.mask.to_json()
-    names = category.get("keypoints", ())
+    names = category.get("keypoints") or _COCOS_OWN
     if len(names) == COCO_KEYPOINTS and found.keypoints.keys() >= set(names):
         yield "keypoints", [round(number, 2) for name in names for number in found.keypoints[name]]

@@ -13,7 +13,7 @@ def fix(model: Model, verifier: Verifier, verdict: Verdict) -> tuple[Verdict, li
     """The last verdict, and the layers that were added. They are remembered only if it passed."""
     kept, added = {part.name: fixed_layers(part) for part in model.parts}, list[str]()
     for attempt in range(MOST_ROUNDS):
-        if not (fault := verdict.first_fault()):
+        if not (fault := verdict.first_fault()) or fault[1].is_nan:
             break
         network, first = fault
         names = [layer.name for layer in network.layers]

@@ -6,13 +6,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ..catalog.model import Model
 from ..frame import Floats, Frame
 from ..graph.precision import LARGEST_HALF
 from ..graph.probes import EXPOSED, PEAK, SAMPLE
 from ..pipeline.building import built, recipe_of
+from ..pipeline.cache import COMPLAINT
 from ..pipeline.comparison import Agreement, agreement, relative_errors
 from ..pipeline.ensemble import Ensemble
+from ..pipeline.quick_check import made_up_picture
 from ..pipeline.rehearsal import find, rehearse
 from ..progress import Progress
 from ..runtime.contract import Backend, Outputs
@@ -39,6 +43,7 @@ class Layer:
     peak: float  # in FP32
     overflows: bool  # it holds, in FP16, a value that FP16 cannot
     error: float | None = None
+    is_nan: bool = False  # even in FP32
 
 
 @dataclass(frozen=True)
@@ -102,7 +107,11 @@ class Verifier:
 
         # Looking at layers takes another build, so it waits until there is something to find.
         first = verdict(every_layer)
-        return first if every_layer or first.passed else verdict(by_layer=True)
+        if not first.passed:
+            return first if every_layer else verdict(by_layer=True)
+        for part in parts:
+            (part.network / COMPLAINT).unlink(missing_ok=True)
+        return first
 
     def _networks(self, part: Blueprint, precision: str, by_layer: bool) -> Iterator[Network]:
         model, cpu, progress = part.model, CpuBackend(), self._progress
@@ -119,6 +128,8 @@ class Verifier:
             right = list(cpu.run_built(reference / head, batches))
             outputs = self._errors(part.network / head, batches, right)
             samples = self._errors(probed / head, batches, right) if probed else {}
+            if not head:  # the frames may be duller than what is to come
+                right += cpu.run_built(reference, [made_up_picture(part.description)])
             yield Network(name, head, outputs, _layers(right, samples, precision != "fp32"))
 
     def _errors(
@@ -137,10 +148,10 @@ def _layers(runs: Sequence[Outputs], errors: dict[str, float], is_half: bool) ->
     def peak(name: str) -> float:
         return max(run[name].item() if name in run else -math.inf for run in runs)
 
-    names = (name.removeprefix(PEAK) for run in runs[:1] for name in run if name.startswith(PEAK))
-    return [
-        Layer(
-            n, peak(PEAK + n), is_half and peak(EXPOSED + n) > LARGEST_HALF, errors.get(SAMPLE + n)
-        )
-        for n in names
-    ]
+    def layer(name: str) -> Layer:
+        overflows, sample = is_half and peak(EXPOSED + name) > LARGEST_HALF, SAMPLE + name
+        is_nan = any(np.isnan(run.get(sample, 0)).any() for run in runs)
+        return Layer(name, peak(PEAK + name), overflows, errors.get(sample), is_nan)
+
+    probes = (name for run in runs[:1] for name in run if name.startswith(PEAK))
+    return [layer(name.removeprefix(PEAK)) for name in probes]

@@ -97,6 +97,7 @@ class Entry:
 
     def commit(self, scratch: Path, description: Description) -> None:
         files = {str(p.relative_to(scratch)): p for p in scratch.rglob("*") if p.is_file()}
+        files.pop(COMPLAINT, None)  # which a thorough check may withdraw
         manifest = {
             "format": FORMAT,
             "target": self._target,

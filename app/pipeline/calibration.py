@@ -10,7 +10,7 @@ import numpy as np
 
 from ..catalog.model import Model
 from ..errors import ViewfinderError
-from ..files import some
+from ..files import counted, some
 from ..frame import Frame
 from ..geometry import sampling
 from ..graph.builder import layer_of
@@ -64,8 +64,8 @@ def _usable_frames(name: str, progress: Progress) -> tuple[list[Frame], str]:
             usable[thumbnail.tobytes()] = frame
     if len(usable) < LEAST_FRAMES:
         raise ViewfinderError(
-            f"{source.name} has {len(usable)} different pictures that are not blank, and INT8 "
-            f"needs {LEAST_FRAMES}. Calibrate on a video or a folder like what the model will see."
+            f"{source.name} has {counted(len(usable), 'picture')}, blanks and repeats aside, and "
+            f"INT8 needs {LEAST_FRAMES}. Calibrate on footage like what the model will see."
         )
     return list(usable.values()), hashlib.sha256(b"".join(usable)).hexdigest()
 

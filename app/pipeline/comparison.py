@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..files import counted
 from ..graph.probes import UNORDERED
 from ..objects import Objects
 from ..runtime.contract import Outputs
@@ -25,8 +26,8 @@ def relative_errors(runs: Iterable[tuple[Outputs, Outputs]]) -> dict[str, float]
                 continue
             if name != marked:
                 right, other = np.sort(right, axis=None), np.sort(other, axis=None)
-            is_number = np.isfinite(right)
-            right, other = right[is_number].astype(float), other[is_number]
+            counts = ~np.isinf(right)  # as the side of a box that nothing speaks for may be
+            right, other = right[counts].astype(float), other[counts]
             sums[name] = sums.get(name, 0) + np.square([other - right, right]).sum(axis=1)
     ratios = {name: wrong / max(whole, 1e-30) for name, (wrong, whole) in sums.items()}
     return {name: math.inf if math.isnan(r) else math.sqrt(r) for name, r in ratios.items()}
@@ -43,8 +44,8 @@ class Agreement:
 
     def __str__(self) -> str:
         if not self.objects and not self.extra:
-            return f"neither finds anything in {self.frames} frames"
-        counts = f"{self.objects:,} objects in {self.frames} frames: "
+            return f"neither finds anything in {counted(self.frames, 'frame')}"
+        counts = f"{counted(self.objects, 'object')} in {counted(self.frames, 'frame')}: "
         counts += f"{self.missed} missed, {self.extra} extra"
         if self.overlap is None:
             return counts

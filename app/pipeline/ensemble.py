@@ -102,7 +102,8 @@ class Ensemble:
                 found.model: history.followed(found, frame, criteria)
                 for (found, _), criteria in zip(collected, asked, strict=True)
             }
-            return Result(frame, objects, timings, time.perf_counter() - start)
+            invalid = sum(stage.invalid for stage in self.stages)
+            return Result(frame, objects, timings, time.perf_counter() - start, invalid)
 
     def interrupt(self) -> None:
         """Make a slow `process` on another thread raise `Cancelled`. Only `close` may follow."""

@@ -33,8 +33,9 @@ def filtered(result: Result) -> Result:
 
 
 def _must_be_blank(result: Result) -> bool:
-    """While no model runs, or a stage has failed, a filter cannot know what to hide."""
-    return not result.objects or any(p.has_failed and (p.may_hide or p.stages) for p in LOADED)
+    """Unless a model runs, and runs properly, a filter cannot know what to hide."""
+    has_failed = any(p.has_failed and (p.may_hide or p.stages) for p in LOADED)
+    return has_failed or not result.objects or result.invalid > 0
 
 
 def _apply(paint: Function, on_gpu: bool, picture: Bytes, result: Result) -> None:
@@ -45,7 +46,12 @@ def _apply(paint: Function, on_gpu: bool, picture: Bytes, result: Result) -> Non
             raise ViewfinderError(f"its filter needs a GPU, and {error}") from None
         from ..runtime.gpu.lending import on_device
     with on_device(picture) if on_gpu else nullcontext(picture) as lent:
-        paint(lent, result)
+        returned = paint(lent, result)
+        if returned is None or returned is lent:
+            return
+        if on_gpu or np.shape(returned) != picture.shape:  # as when it forgot to work in place
+            raise ViewfinderError("its filter must change the picture in place")
+        picture[...] = returned
 
 
 class PluginSinks:

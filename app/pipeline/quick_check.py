@@ -9,13 +9,13 @@ import onnx
 from ..frame import Floats
 from ..graph.description import Description
 from ..graph.precision import LARGEST_HALF
-from ..graph.probes import EXPOSED, mark_unordered, probe_layers
+from ..graph.probes import EXPOSED, probe_layers
 from ..runtime.contract import Outputs
 from ..runtime.cpu.reference import input_shape, run_graph
 from .comparison import relative_errors
 
 # A made-up picture gives weak, touchy outputs, so it takes much to be sure of a fault.
-_SUSPECT, _SURELY_WRONG = 0.05, 0.5
+_SURELY_WRONG = 0.5
 
 
 def complaint(
@@ -24,23 +24,20 @@ def complaint(
     run_built: Callable[[Iterable[Floats]], Iterator[Outputs]],
 ) -> str:
     """What is wrong with the build of this graph, as a clause, if anything. It spoils the graph."""
-    inputs = [_made_up_input(graph, description)]
-    mark_unordered(graph)
-    errors = relative_errors(zip(run_graph(graph, inputs), run_built(inputs), strict=True))
-    if (worst := max(errors.values(), default=0)) < _SUSPECT:
-        return ""
+    shape, is_picture = input_shape(graph), graph.graph.input[0].name == "image"
+    noise = np.random.default_rng(0).standard_normal
+    inputs = [made_up_picture(description) if is_picture else noise(shape, np.float32)]
     probe_layers(graph, peaks=True, samples=False)
-    [peaks] = run_graph(graph, inputs)
-    for name, peak in peaks.items():
+    [reference] = run_graph(graph, inputs)
+    for name, peak in reference.items():
         if name.startswith(EXPOSED) and peak.item() > LARGEST_HALF:
             return f"layer {name.removeprefix(EXPOSED)!r} reaches {peak.item():,.0f}, beyond FP16"
-    return "its results are far from those of FP32" if worst > _SURELY_WRONG else ""
+    errors = relative_errors(zip([reference], run_built(inputs), strict=True))
+    return "its results are far from those of FP32" if max(errors.values()) > _SURELY_WRONG else ""
 
 
-def _made_up_input(graph: onnx.ModelProto, description: Description) -> Floats:
-    shape, random = input_shape(graph), np.random.default_rng(0)
-    if graph.graph.input[0].name != "image":
-        return random.standard_normal(shape, np.float32)
+def made_up_picture(description: Description) -> Floats:
+    shape, random = (description.batch, 3, *description.size[::-1]), np.random.default_rng(0)
     # Like a photograph, it has detail of every size, and parts that are black, white and vivid.
     grids = (random.standard_normal((2**n, 2**n, 3), np.float32) / n for n in range(2, 9))
     clouds = np.sum([cv2.resize(grid, description.size) for grid in grids], axis=0)

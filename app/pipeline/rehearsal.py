@@ -14,6 +14,7 @@ from ..catalog.model import Model
 from ..frame import Floats, Frame
 from ..objects import Objects
 from ..progress import Progress
+from ..registry import refuse_failed_stages
 from ..runtime.cpu.backend import CpuBackend
 from ..stages.contract import Blueprint
 from .ensemble import Ensemble
@@ -62,6 +63,7 @@ def find(ensemble: Ensemble, frames: Sequence[Frame], progress: Progress) -> lis
         progress(f"Running {stage.name} in {ensemble.precision.upper()}", len(found) / len(frames))
         result = ensemble.process(replace(frame, arrival=None), History())
         found.append(result.objects[stage.name])
+    refuse_failed_stages()
     return found
 
 
@@ -72,7 +74,7 @@ def rehearse(model: Model, frames: Sequence[Frame], progress: Progress) -> Rehea
     def note(folder: Path, batch: Floats) -> None:
         rows[folder].extend(batch[:_ROWS_A_FRAME].copy())
 
-    with Ensemble(CpuBackend(observer=note), [model], "fp32", progress) as ensemble:
+    with Ensemble(CpuBackend(observer=note), [model], "fp32", progress, warns=False) as ensemble:
         found, [blueprint] = find(ensemble, frames, progress), ensemble.blueprints
     return Rehearsal(found, {key: rows[folder] for key, folder in folders(blueprint).items()})
 

@@ -24,6 +24,7 @@ class Result:
     timings: dict[str, float]  # seconds a step, summed over the models
     latency: float  # seconds to `objects` from a live frame's arrival, or a file's frame's turn
 
+    invalid: int = field(default=0, repr=False)  # values that were no numbers, as after an overflow
     finished: float = field(default_factory=perf_counter, repr=False)
 
     @property

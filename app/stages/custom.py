@@ -10,7 +10,7 @@ import numpy as np
 
 from ..geometry import sampling, tensor_to_frame
 from ..objects import Objects
-from ..registry import plugin_stages
+from ..registry import plugin_stages, refuse_failed_stages
 from ..runtime.contract import INPUTS, MAX_DETECTIONS, Criteria, Image, Lane, Seconds
 from .contract import Blueprint, Memory
 
@@ -21,6 +21,8 @@ class Custom:
     def __init__(self, lane: Lane, blueprint: Blueprint) -> None:
         self.name, self.labels = blueprint.model.name, blueprint.labels
         self.criteria, self.invalid = blueprint.criteria, 0
+        if blueprint.model.stage not in plugin_stages():
+            refuse_failed_stages()
         self._blueprint, self._plugin = blueprint, plugin_stages()[blueprint.model.stage]
         self._decode, names, bones = self._plugin.stages[blueprint.model.stage]
         self._empty = Objects(
@@ -29,9 +31,9 @@ class Custom:
 
         network = lane.network(blueprint.network)
         self._warp = lane.warp(network.tensors["image"], blueprint.normalisation)
-        self._download = lane.download(
-            {n: t for n, t in network.tensors.items() if n not in INPUTS}
-        )
+        # An engine has an order of its own. Ours is boxes and scores, or output_0 and so on.
+        outputs = sorted(network.tensors.keys() - INPUTS, key=lambda name: (len(name), name))
+        self._download = lane.download({name: network.tensors[name] for name in outputs})
         self._segment = lane.segment(
             {"preprocess": self._warp, "inference": network, "download": self._download}
         )
@@ -53,6 +55,8 @@ class Custom:
 
     def _selected(self, arrays: Mapping[str, Any]) -> Objects:
         every, criteria = self._in_frame(arrays), self._criteria
+        if not len(every):
+            return every
         is_number = np.isfinite(every.scores + every.boxes.sum(axis=1))
         is_wanted = criteria.classes is None or np.isin(every.classes, list(criteria.classes))
         self.invalid = int((~is_number).sum())
@@ -73,6 +77,8 @@ class Custom:
         """`Objects` holds the plugin's arrays to their shapes."""
         scores, keypoints = np.array(arrays["scores"], np.float32), None
         classes = np.array(arrays.get("classes", np.zeros(len(scores))), np.int32)
+        if not len(scores):
+            return self._empty
         if not np.all((classes >= 0) & (classes < len(self.labels))):
             raise ValueError(f"classes must be below {len(self.labels)}, the number of labels")
         to = self._to_frame

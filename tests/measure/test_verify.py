@@ -12,8 +12,10 @@ from tests.support import markers, onnx_files, planted
 from tests.support.matching import relative_error
 from viewfinder import Pipeline
 from viewfinder.catalog.resolve import Choice
+from viewfinder.graph.description import Description
 from viewfinder.graph.precision import as_if_half, to_half
 from viewfinder.pipeline.ensemble import Ensemble
+from viewfinder.pipeline.quick_check import made_up_picture
 from viewfinder.runtime.cpu.backend import HalfSimulator
 from viewfinder.runtime.cpu.reference import run_graph
 
@@ -66,6 +68,11 @@ def test_lost_digits_are_traced_back_from_where_they_show(cli, video, tmp_path):
     assert status == 0 and "Every build keeps lift, lower in FP32" in text
 
 
+def test_a_model_that_is_broken_in_fp32_fails(verify, video, tmp_path):
+    status, report, text = verify(planted.write_model(tmp_path, "nan"), "--source", video, "--fix")
+    assert (status, report["first_fault"]) == (1, "lower") and "NaN even in FP32" in text
+
+
 def test_a_damaged_record_of_fixes_is_told_and_left_alone(cli, video, tmp_path, home):
     flags = planted.write_model(tmp_path, "overflow"), "--source", video, "--fix"
     cli("verify", *flags)
@@ -79,7 +86,9 @@ def test_ranges_are_those_of_the_makers_own_graph(verify, tmp_path, picture_file
     path = onnx_files.save(onnx_files.markers(metadata=onnx_files.YOLO_NOTES), tmp_path / "a.onnx")
     status, report, _ = verify(path, "--source", picture_file, "--layers")
     peaks = {layer["name"]: layer["peak"] for layer in report["networks"][0]["layers"]}
-    assert status == 0 and peaks["logits"] == pytest.approx(20 + 14, rel=1e-3)
+    vivid = made_up_picture(Description("boxes", (64, 64), 1 / 255, 0))
+    [logits] = ReferenceEvaluator(onnx.load(path)).run(["logits"], {"x": vivid})
+    assert status == 0 and peaks["logits"] == pytest.approx(np.abs(logits).max(), rel=1e-4)
 
 
 @pytest.fixture

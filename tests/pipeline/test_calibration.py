@@ -61,10 +61,10 @@ def test_pictures_that_teach_nothing_are_refused(cli, model, tmp_path, empty_cac
         Image.fromarray(RANDOM.integers(4, size=(99, 99, 3), dtype="u1")).save(
             f"{tmp_path}/{number}.png"
         )
-    assert "has 0 different pictures that are not blank" in refusal()
+    assert "has 0 pictures, blanks and repeats aside" in refusal()
     for number in range(20):
         Image.fromarray(markers.clip(1)[0]).save(tmp_path / f"{number}.png")
-    assert "has 1 different pictures" in refusal()
+    assert "has 1 picture," in refusal()
     assert "Add --precision int8" in cli("build", model, "--calibrate", tmp_path)[2]
 
 

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -143,8 +144,9 @@ def test_a_filter_changes_the_recording_but_not_the_results_until_it_fails(
     [
         ("import absent\napp.add_filter(absent.blur)", True),
         ("app.add_filter(blur", True),
-        ("import absent", False),
-        ("raise SystemExit", False),
+        ("from absent import register", True),
+        ("import absent\napp.add_sink(print)", False),
+        ("app.add_sink(print)\nraise SystemExit", False),
     ],
 )
 def test_one_that_fails_to_load(cli, plugin, model, video, tmp_path, body, is_blank):
@@ -158,6 +160,21 @@ def test_nothing_is_shown_while_no_model_says_what_to_hide(plugin):
     load_plugin(plugin("app.add_filter(lambda picture, result: None)"))
     frame = Frame.from_image(markers.picture(), "rgb")
     assert not filtered(Result(frame, {}, {}, 0)).image("rgb").any()
+
+
+def test_a_picture_that_a_filter_returns_is_the_one_shown(plugin, model):
+    load_plugin(plugin("app.add_filter(lambda picture, result: picture * 0 + 7)"))
+    with Pipeline(model) as pipeline:
+        result = pipeline(markers.picture(), "rgb")
+    assert (filtered(result).image("rgb") == 7).all()
+    assert not filtered(replace(result, invalid=1)).image("rgb").any()
+
+
+def test_nothing_is_measured_of_a_failing_stage(cli, plugin, card, video):
+    for command in ("verify", card, "--source", video), ("bench", video, "-m", card):
+        registry.LOADED.clear()
+        status, output, messages = cli(*command, "--plugin", plugin(STAGE % 5))
+        assert (status, output) == (2, "") and "Mend that plugin" in messages
 
 
 def test_only_named_and_installed_plugins_are_loaded(plugin, model, video, tmp_path):

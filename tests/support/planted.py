@@ -7,6 +7,7 @@ from . import onnx_files
 FAULTS = {
     "overflow": """[lift] high = Mul(logits, twenty)  [square] huge = Mul(high, high)
         [root] plain = Sqrt(huge)  [lower] after = Div(plain, twenty)""",
+    "nan": "[lift] none = Sub(logits, logits)  [lower] after = Div(none, none)",
     "cancellation": "[lift] high = Add(logits, much)  [lower] after = Sub(high, much)",
 }
 

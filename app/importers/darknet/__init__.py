@@ -72,7 +72,8 @@ def _translate(path: Path, size: Size | None) -> tuple[Imported, Network]:
 def _add_layer(net: Network, section: Section) -> LayerSummary:
     name, slots_before = f"{net.index}_{section.kind}", len(net.slots)
     with net.graph.layer(name):
-        feature = LAYERS.get(section.kind, custom)(net, section)
+        is_custom = section.kind in plugin_layers("darknet")
+        feature = (custom if is_custom else LAYERS[section.kind])(net, section)
     section.refuse_unread(HARMLESS, SWITCHES)
     if min(feature.shape) < 1 or math.prod(feature.shape) > MAX_FEATURE_VALUES:
         raise section.error("", f"this layer's output would be {feature}. Check its numbers.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from threading import Lock
 from typing import Any
 
 from cuda.bindings import driver as cu
@@ -34,6 +35,8 @@ class Device:
     """Lives as long as the process, since frames in its pinned memory may."""
 
     def __init__(self) -> None:
+        # Waiting for the whole context is an error while any of its streams is being captured.
+        self.capture_lock = Lock()
         check(cu.cuInit(0))
         handle = check(cu.cuDeviceGet(0))
         self._context = check(cu.cuDevicePrimaryCtxRetain(handle))

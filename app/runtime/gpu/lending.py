@@ -27,14 +27,15 @@ class DevicePicture:
 def on_device(picture: Bytes) -> Iterator[DevicePicture]:
     """Afterwards `picture`, which is contiguous, has what was done to the copy, on any stream."""
     (device := open_device()).enter()
-    address = check(cu.cuMemAlloc(picture.nbytes))
-    try:
-        check(cu.cuMemcpyHtoD(address, picture.ctypes.data, picture.nbytes))
-        check(cu.cuCtxSynchronize())  # a copy from pageable memory may return before it is done
-        yield DevicePicture(int(address), picture.shape)
-        device.enter()
-        check(cu.cuCtxSynchronize())
-        check(cu.cuMemcpyDtoH(picture.ctypes.data, address, picture.nbytes))
-    finally:
-        device.enter()
-        cu.cuMemFree(address)
+    with device.capture_lock:
+        address = check(cu.cuMemAlloc(picture.nbytes))
+        try:
+            check(cu.cuMemcpyHtoD(address, picture.ctypes.data, picture.nbytes))
+            check(cu.cuCtxSynchronize())  # a copy from pageable memory may return before it is done
+            yield DevicePicture(int(address), picture.shape)
+            device.enter()
+            check(cu.cuCtxSynchronize())
+            check(cu.cuMemcpyDtoH(picture.ctypes.data, address, picture.nbytes))
+        finally:
+            device.enter()
+            cu.cuMemFree(address)

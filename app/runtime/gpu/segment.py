@@ -16,11 +16,12 @@ def capture(space: Workspace, enqueue: Callable[[], None]) -> Any:
     """What `enqueue` puts on the workspace's stream, as a graph ready to launch."""
     # Relaxed, because other models keep running, and may be freed, while this one loads.
     mode = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
-    check(cu.cuStreamBeginCapture(space.stream, mode))
-    try:
-        enqueue()
-    finally:
-        ended = cu.cuStreamEndCapture(space.stream)
+    with space.device.capture_lock:
+        check(cu.cuStreamBeginCapture(space.stream, mode))
+        try:
+            enqueue()
+        finally:
+            ended = cu.cuStreamEndCapture(space.stream)
     graph = check(ended)
     space.cleanup.callback(cu.cuGraphDestroy, graph)
     executable = check(cu.cuGraphInstantiate(graph, 0))
