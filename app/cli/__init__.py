@@ -1,5 +1,6 @@
 """The command line: arguments in, parts wired together, errors out as messages."""
 
+import io
 import os
 import signal
 import sys
@@ -49,6 +50,8 @@ def main() -> int:
         signal.signal(number, signal.SIG_DFL)  # a second one does not wait for files to be closed
         raise KeyboardInterrupt
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the locale
     interrupted = threading.Event()
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)

@@ -8,7 +8,7 @@ from typing import Any
 from ..catalog.model import Model
 from ..catalog.network import OF_MEDIAPIPE
 from ..errors import ViewfinderError
-from ..files import some
+from ..files import counted, some
 from ..measure.annotations import Row, picture_paths, read_annotations
 from ..measure.average_precision import KINDS, average_precisions
 from ..measure.finds import categories_by_class, find_all
@@ -85,9 +85,9 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         rows.append([name, *map(_figure, figures)])
     if len(by_class[0]) > 1:
         yield from (*table(rows, "<" + ">>" * len(kinds)), "")
-    yield (
-        "{model} in {0}, on {pictures:,} pictures: {objects:,} objects above a score of {score:g}"
-    ).format(report["precision"].upper(), **report)
+    pictures, objects = counted(report["pictures"], "picture"), counted(report["objects"], "object")
+    subject = f"{report['model']} in {report['precision'].upper()}"
+    yield f"{subject}, on {pictures}: {objects} above a score of {report['score']:g}"
     if left_out := report["left_out"]:
         yield f"Left out, since the model does not report them: {some(left_out)}"
     rows = [["", *_COLUMNS.values()]]

@@ -40,7 +40,8 @@ def run(options: Namespace) -> None:
         if not (options.headless or options.frames or any(outputs)):
             _look_at(name, choice, wishes, options, stack)
             return
-        source = _opened(name, wishes)
+        unused = stack.enter_context(ExitStack())
+        source = unused.enter_context(closing(_opened(name, wishes)))
         _warn_of_untracked_pictures(source, models)
         claims = Outputs(models, source.files)
         claims.claim("--results", options.results)
@@ -51,6 +52,7 @@ def run(options: Namespace) -> None:
         sinks, backend = _open_sinks(options, source, look, stack), backend_for(options, models)
         with progress_bar() as progress:
             ensemble = stack.enter_context(Ensemble(backend, models, choice.precision, progress))
+        unused.pop_all()  # its feed closes it
         if window is None:
             _process(source, ensemble, sinks, options)
         else:

@@ -22,7 +22,7 @@ _Rule = tuple[Callable[[Any], object], str]
 
 
 def _is_whole(value: object) -> bool:
-    return type(value) is int
+    return type(value) is int or (type(value) is float and value.is_integer())
 
 
 def _are_numbers(values: object, count: int | None = None, most: float = 1e12) -> bool:
@@ -132,7 +132,7 @@ def _checked(path: Path, kind: str, place: int, row: object) -> Row:
             raise _error(path, f"{kind}[{place}] has no {key}")
         if not holds(row[key]):
             raise _error(path, f"{kind}[{place}].{key} is {row[key]!r:.60}, but must be {wanted}")
-    return {key: row[key] for key in rules}
+    return {key: int(row[key]) if rule is _WHOLE else row[key] for key, rule in rules.items()}
 
 
 def _ids(path: Path, dataset: Dataset, kind: str) -> set[int]:

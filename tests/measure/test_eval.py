@@ -39,7 +39,7 @@ def evaluate(cli, model, tmp_path):
 
 
 def test_figures_that_are_known_by_construction(evaluate):
-    status, output, text = evaluate(dataset(), "--json", "-")
+    status, output, text = evaluate(changed("images", width=320.0), "--json", "-")
     report = json.loads(output)
     by_class = {name: figures["ap"] for name, figures in report["bbox"]["classes"].items()}
     assert by_class == pytest.approx({"Red": 51 / 101, "blue": 1})

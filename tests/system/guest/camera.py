@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from slimgui import imgui
 
 from tests.support.live import next_where, rgb, watching
 from tests.support.waiting import until
@@ -18,7 +19,10 @@ from viewfinder.capture import open_source
 from viewfinder.capture.source import Wishes
 from viewfinder.capture.v4l2.node import Node
 from viewfinder.cli import execute
+from viewfinder.geometry import Rect
 from viewfinder.pipeline.sources import default_source
+from viewfinder.ui import theme
+from viewfinder.ui.camera import CameraControls
 
 SMALL = Wishes((320, 180), 15)
 CAPTURE_AND_METADATA = "node_types=0x20001"
@@ -121,6 +125,24 @@ def test_controls_are_v4l2_ctls_and_change_the_picture():
         next_where(feed, lambda frame: np.ptp(bars_of(frame), axis=1).max() < 5)
         with pytest.raises(ViewfinderError, match="refused Test Pattern"):
             camera.set(pattern, 999)
+
+
+def test_the_panel_draws_every_control_and_its_button_reaches_the_camera():
+    v4l2_ctl("-c", "contrast=9")
+    imgui.create_context()
+    theme.install()
+    io, controls = imgui.get_io(), CameraControls()
+    io.display_size, io.ini_filename = (350, 9000), None
+    io.backend_flags |= imgui.BackendFlags.RENDERER_HAS_TEXTURES
+    io.add_mouse_pos_event(40, 20)
+    with closing(open_source("0", SMALL)) as camera:
+        for is_down in False, False, True, False, False:
+            io.add_mouse_button_event(0, is_down)
+            imgui.new_frame()
+            with theme.fixed("panel", Rect(0, 0, 350, 9000)):
+                controls.draw(camera)
+            imgui.render()
+    assert v4l2_ctl("-C", "contrast").split() == ["contrast:", "128"]
 
 
 def test_each_refusal_has_its_own_remedy():
