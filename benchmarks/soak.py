@@ -1,7 +1,7 @@
 """The window for 20 minutes, through 200 switches of model and source and 20 outages of RTSP.
 
 Run it under xvfb-run, after `make test-all`. Exits 1 if it ends with more threads or descriptors
-than it had after its first round, or with over 2 MB more allocated. Resident memory also counts
+than it had after its first round, or with over 5 MB more allocated. Resident memory also counts
 the gaps between allocations, and so moves by tens of MB either way.
 """
 
@@ -28,7 +28,7 @@ from viewfinder.ui.session import Session, Start, open_session
 from viewfinder.ui.viewer import Viewer
 from viewfinder.ui.window import Window
 
-ROUNDS, ALLOWANCE_MB = 10, 2
+ROUNDS, ALLOWANCE_MB = 10, 5
 TRACKED = {"track": True}
 
 

@@ -46,6 +46,14 @@ class CameraControls:
             logging.getLogger(__name__).warning("%s", error)
 
 
+def _label(name: str) -> str:
+    """Beside its widget, or where it is too long for that, above."""
+    if theme.fitted(name, theme.em(8.8)) == name:
+        return theme.field(name, 9.5)
+    imgui.text(theme.fitted(name, imgui.get_content_region_avail()[0]))
+    return theme.field("", 9.5)
+
+
 def _widget(control: Control) -> int | None:
     """Its new value, if the user gives it one."""
     name = theme.literal(theme.fitted(control.name, theme.em(14)))
@@ -54,7 +62,7 @@ def _widget(control: Control) -> int | None:
     if control.kind == "switch":
         changed, is_on = imgui.checkbox(name, bool(control.value))
         return int(is_on) if changed else None
-    label = theme.field(theme.fitted(control.name, theme.em(8.2)), 9.5, control.name)
+    label = _label(control.name)
     if control.kind == "menu":
         values, titles = list(control.choices), list(map(theme.literal, control.choices.values()))
         current = values.index(control.value) if control.value in values else -1

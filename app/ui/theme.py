@@ -77,11 +77,10 @@ def heading(text: str) -> None:
     imgui.pop_style_color()
 
 
-def field(name: str, ems: float = 5, help_text: str = "") -> str:
+def field(name: str, ems: float = 5) -> str:
     """Puts a name before the next widget, which then fills the row. Gives that widget's label."""
     imgui.align_text_to_frame_padding()
     imgui.text(name)
-    tooltip(help_text)
     imgui.same_line(em(ems))
     imgui.set_next_item_width(-imgui.FLT_MIN)
     return f"##{name}"
