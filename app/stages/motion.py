@@ -18,7 +18,7 @@ def _centred(boxes: Floats) -> Floats:
 
 
 def _squared_sides(places: Floats) -> Floats:
-    return np.maximum(places[:, [2, 3, 2, 3]], 1) ** 2
+    return np.asarray(np.maximum(places[:, [2, 3, 2, 3]], 1) ** 2)
 
 
 def started(boxes: Floats) -> Floats:

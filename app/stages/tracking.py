@@ -47,7 +47,7 @@ class Ids:
 class Tracker:
     def __init__(self, ids: Ids, frame: Size) -> None:
         self._ids, self._frame, self._time, self._is_first = ids, frame * 2, 0.0, True
-        self._tracks = np.zeros(0, _TRACK)
+        self._tracks: NDArray[np.void] = np.zeros(0, _TRACK)
         self._states = motion.started(np.empty((0, 4), np.float32))
 
     def follow(self, objects: Objects, time: float, threshold: float) -> Objects:

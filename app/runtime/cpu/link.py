@@ -52,7 +52,7 @@ def _peaks(heat: Floats) -> Floats:
 def _vertex(before: Floats, middle: Floats, after: Floats) -> Floats:
     """Where in the middle cell, from 0 to 1, the parabola through three cells is highest."""
     shift = (after - before) / (2 * ((middle - before) + (middle - after)))
-    return np.where(np.isfinite(shift), shift, 0) + np.float32(0.5)
+    return np.asarray(np.where(np.isfinite(shift), shift, 0) + np.float32(0.5))
 
 
 def _limb_scores(field: Floats, starts: Floats, ends: Floats) -> Floats:
