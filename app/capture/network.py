@@ -21,11 +21,13 @@ from .video import Video
 SCHEMES = "rtsp", "rtsps", "http", "https"
 _OPTIONS = {
     "protocol_whitelist": "http,https,httpproxy,tcp,tls,udp,rtp,srtp,crypto",  # and no local file
-    "rtsp_flags": "prefer_tcp",  # a lost datagram would smear the picture
-    "allowed_media_types": "video",
     "max_delay": "100000",
     "analyzeduration": "1",  # microseconds; 0 means five seconds
     "fpsprobesize": "0",
+}
+_RTSP_OPTIONS = {
+    "rtsp_flags": "prefer_tcp",  # a lost datagram would smear the picture
+    "allowed_media_types": "video",
 }
 _REMEDIES = {
     av.error.HTTPUnauthorizedError: "Check the password. Write / # ? in it as %2F %23 %3F.",
@@ -49,8 +51,9 @@ def open_url(address: str) -> Source:
 
 def _open(address: str) -> tuple[InputContainer, VideoStream]:
     timeouts = CONNECT_SECONDS, SILENCE_SECONDS
+    options = _OPTIONS | _RTSP_OPTIONS if address.startswith("rtsp") else _OPTIONS
     try:
-        container = av.open(address, container_options=_OPTIONS, timeout=timeouts, **ANY_TAGS)
+        container = av.open(address, container_options=options, timeout=timeouts, **ANY_TAGS)
     except av.FFmpegError as error:
         failure = _failure(address, error)
     else:

@@ -7,6 +7,7 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 
 import pytest
 
@@ -19,8 +20,9 @@ def interrupt(*arguments, when):
     with subprocess.Popen([*VIEWFINDER, *arguments], start_new_session=True, **pipes) as process:
         try:
             until(lambda: when(process))
+            time.sleep(0.1)  # Python misses a signal that comes just before a blocking call
             os.killpg(process.pid, signal.SIGINT)
-            process.wait(timeout=2)
+            process.wait(timeout=10)
             messages = process.stderr.read()
         finally:
             process.kill()

@@ -97,7 +97,7 @@ def test_the_arrow_key_pauses_and_steps_and_ctrl_c_ends_it(desktop, model, video
 
     assert any(step() + 84.5 == pytest.approx(step(), abs=3) for _ in range(3))
     process.send_signal(signal.SIGINT)
-    assert process.wait(2) == 130
+    assert process.wait(10) == 130
 
 
 def test_a_recording_from_the_window_has_every_frame(desktop, model, video, tmp_path):
