@@ -47,7 +47,7 @@ def build(options: Namespace) -> None:
     with progress_bar() as progress, Ensemble(backend, chosen, choice.precision, progress) as built:
         for blueprint in built.blueprints:
             say(f"{blueprint.model.name} is ready in {built.precision.upper()}.")
-            for part in filter(None, (blueprint.detector, blueprint)):
+            for part in blueprint.parts:
                 print(printable(str(part.network)))
 
 

@@ -75,7 +75,7 @@ def mark_unordered(model: onnx.ModelProto) -> None:
     shuffled = _shuffled(model)
     with extending(model, "unordered") as graph:
         for output in model.graph.output:
-            if output.name in shuffled and not output.name.startswith(UNORDERED):
+            if output.name in shuffled:
                 output.name = graph.node("Identity", output.name, output=UNORDERED + output.name)
 
 

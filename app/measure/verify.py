@@ -99,7 +99,7 @@ class Verifier:
         with Ensemble(self._backend, [model], precision, self._progress, warns=False) as ensemble:
             found, precision = find(ensemble, self._frames, self._progress), ensemble.precision
         objects = agreement(self._rehearsal.found, found, model.settings.score)
-        parts = [*filter(None, (ensemble.blueprints[0].detector, *ensemble.blueprints))]
+        parts = ensemble.blueprints[0].parts
 
         def verdict(by_layer: bool) -> Verdict:
             networks = [n for part in parts for n in self._networks(part, precision, by_layer)]

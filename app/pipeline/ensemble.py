@@ -70,7 +70,7 @@ class Ensemble:
         self._lanes.append(self.backend.lane())
         self.stages.append(make_stage(self._lanes[-1], blueprint))
         self.blueprints.append(blueprint)
-        for part in filter(None, (blueprint.detector, blueprint)):
+        for part in blueprint.parts:
             if (file := part.network / COMPLAINT).exists() and model.name not in self._warned:
                 self._warned.add(model.name)
                 details = self.precision.upper(), part.model.name, file.read_text("utf-8")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ..catalog.labels import class_ids
 from ..catalog.model import Model
+from ..geometry import Affine, Size, sampling, tensor_to_frame
 from ..graph.description import Description
 from ..objects import Objects
 from ..runtime.contract import Criteria, Image, Normalisation, Seconds
@@ -23,6 +24,17 @@ class Blueprint(NamedTuple):
     description: Description
     labels: tuple[str, ...]
     detector: "Blueprint | None" = None  # that finds the crops for this one
+
+    @property
+    def parts(self) -> tuple["Blueprint", ...]:
+        """As of its model."""
+        return (self.detector, self) if self.detector else (self,)
+
+    def maps(self, frame: Size) -> tuple[Affine, Affine]:
+        """From the network's input to a whole frame: for its results, and for its samples."""
+        own, letterbox = self.description, self.letterbox
+        to_frame = tensor_to_frame(own.size, frame, letterbox, own.rounded)
+        return to_frame, to_frame if letterbox else sampling(own.size, frame, own.alignment)
 
     @property
     def normalisation(self) -> Normalisation:

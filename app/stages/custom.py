@@ -8,7 +8,6 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..geometry import sampling, tensor_to_frame
 from ..objects import Objects
 from ..registry import plugin_stages, refuse_failed_stages
 from ..runtime.contract import INPUTS, MAX_DETECTIONS, Criteria, Image, Lane, Seconds
@@ -39,11 +38,9 @@ class Custom:
         )
 
     def submit(self, image: Image, criteria: Criteria, memory: Memory) -> None:
-        own, letterbox = self._blueprint.description, self._blueprint.letterbox
         self._size, self._criteria = image.frame.size, criteria.with_the_weak
-        self._to_frame = tensor_to_frame(own.size, self._size, letterbox, own.rounded)
-        stretched = sampling(own.size, self._size, own.alignment)
-        self._warp.aim(image, self._to_frame if letterbox else stretched)
+        self._to_frame, samples = self._blueprint.maps(self._size)
+        self._warp.aim(image, samples)
         self._segment.launch()
 
     def collect(self) -> tuple[Objects, Seconds]:

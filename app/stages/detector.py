@@ -1,6 +1,5 @@
 """One-shot detectors such as YOLO and SSD: warp, network and selection, as a single segment."""
 
-from ..geometry import sampling, tensor_to_frame
 from ..objects import Objects
 from ..runtime.contract import Criteria, Image, Lane, Seconds
 from .contract import Blueprint, Memory
@@ -13,9 +12,7 @@ class Detector:
         self.name, self.labels = blueprint.model.name, blueprint.labels
         self.criteria = blueprint.criteria
         self.candidates = self.invalid = 0  # of the last frame, before suppression
-        self._size, self._letterbox = blueprint.description.size, blueprint.letterbox
-        self._count, self._rounded = blueprint.most_objects, blueprint.description.rounded
-        self._alignment = blueprint.description.alignment
+        self._maps, self._count = blueprint.maps, blueprint.most_objects
 
         network = lane.network(blueprint.network)
         self._warp = lane.warp(network.tensors["image"], blueprint.normalisation)
@@ -26,8 +23,7 @@ class Detector:
 
     def submit(self, image: Image, criteria: Criteria, memory: Memory) -> None:
         size = image.frame.size
-        to_frame = tensor_to_frame(self._size, size, self._letterbox, self._rounded)
-        samples = to_frame if self._letterbox else sampling(self._size, size, self._alignment)
+        to_frame, samples = self._maps(size)
         self._warp.aim(image, samples)
         self._select.aim(criteria.with_the_weak, to_frame, size)
         self._segment.launch()
