@@ -25,6 +25,7 @@ CASES = {
     "openpose": ("OpenPose, five people", 5, 0.8),
 }
 CALLS = 200
+TWO_HANDS = SIGNS.with_name("sign-want.mkv")
 
 
 def steady_video(
@@ -39,7 +40,7 @@ def steady_video(
 
 
 def measure() -> Iterator[Timing | Figure]:
-    backend, signs = open_backend("tensorrt"), nv12_pictures(40, SIGNS)
+    backend, signs = open_backend("tensorrt"), nv12_pictures(40, TWO_HANDS)
     for name, (case, objects, allowance) in CASES.items():
         pictures, model = (five_people(), data.openpose()) if name == "openpose" else (signs, name)
         with Ensemble(backend, Choice((str(model),)).models(), "fp16") as ensemble:
