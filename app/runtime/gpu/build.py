@@ -45,10 +45,10 @@ def build(
     if hasattr(trt, "IProgressMonitor"):
         config.progress_monitor = _monitor(progress)
     engine = builder.build_serialized_network(network, config)
+    with replacing(timings) as scratch:  # after a failure too, so that the next try is quick
+        scratch.write_bytes(config.get_timing_cache().serialize())
     if engine is None:
         raise _failure("build the engine", LOGGER.take_errors())
-    with replacing(timings) as scratch:
-        scratch.write_bytes(config.get_timing_cache().serialize())
     (folder / ENGINE_FILE).write_bytes(engine)
 
 
