@@ -140,9 +140,10 @@ class Quads:
             gl.glVertexAttribPointer(location, width, gl.GL_FLOAT, False, 4 * sum(widths), start)
             gl.glVertexAttribDivisor(location, 1)
 
-    def draw(self, rows: Floats) -> None:
+    def draw(self, rows: Floats, corners: int = 4) -> None:
+        """With more corners, each row is a longer strip."""
         rows = np.ascontiguousarray(rows, np.float32)
         gl.glBindVertexArray(self._array)
         gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._buffer)
         gl.glBufferData(gl.GL_ARRAY_BUFFER, rows.nbytes, rows, gl.GL_STREAM_DRAW)
-        gl.glDrawArraysInstanced(gl.GL_TRIANGLE_STRIP, 0, 4, len(rows))
+        gl.glDrawArraysInstanced(gl.GL_TRIANGLE_STRIP, 0, corners, len(rows))

@@ -20,6 +20,7 @@ from .video import VideoLayer
 
 _FONT_SIZE = 15
 _THICKNESS = 2
+_RING_CORNERS = 10
 _MAX_NAME = 30  # letters, so that an id after it is not cut off
 
 
@@ -65,6 +66,7 @@ class Renderer:
         self._video.draw(result.frame, tile, viewport, mirrored)
         if not (models := [objects for objects in result.objects.values() if len(objects)]):
             return
+        gl.glFlush()  # so that the GPU fills one layer while the next is made ready
         gl.glEnable(gl.GL_BLEND)
         zoom = Affine.scaling(place.width / result.size[0], place.height / result.size[1])
         zoom = zoom.then(Affine(-1, 0, place.width)) if mirrored else zoom
@@ -72,6 +74,7 @@ class Renderer:
         for objects, own_tints in zip(models, tints, strict=True):
             if objects.masks:
                 self._masks.draw(objects.masks, own_tints, zoom, viewport, 1.5 * scale)
+                gl.glFlush()
         for objects, own_tints in zip(models, tints, strict=True):
             if objects.trails is not None:
                 self._trails.draw(objects.trails, own_tints, zoom, viewport, scale)
@@ -100,7 +103,7 @@ class Renderer:
         self._box_program.use()
         gl.glUniform2f(self._box_program.uniform("viewport"), *viewport)
         gl.glUniform1f(self._box_program.uniform("thickness"), thickness)
-        self._boxes.draw(np.hstack([boxes, tints[order]]))
+        self._boxes.draw(np.hstack([boxes, tints[order]]), _RING_CORNERS)
         labels = [names[index] for index in order.tolist()]
         corners = boxes[:, :2] - [thickness / 2, 0]
         self._labels.draw(
