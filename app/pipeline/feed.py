@@ -108,7 +108,9 @@ class Feed:
         if self.source.live:  # whose read is mostly waiting, so it times its own decoding
             start = time.perf_counter() - frame.read_seconds
             arrival = frame.arrival or start
-        frame = self._pin(frame)
+        # While a file's decoder sets the pace, the copy is left to the thread that waits for it.
+        if self.source.live or len(self._frames) >= READ_AHEAD // 2:
+            frame = self._pin(frame)
         return replace(frame, arrival=arrival, read_seconds=time.perf_counter() - start)
 
     def _hand_over(self, frame: Frame | None) -> None:

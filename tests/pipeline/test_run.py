@@ -13,6 +13,7 @@ from tests.support.waiting import until
 from viewfinder import ViewfinderError
 from viewfinder.capture import open_source
 from viewfinder.catalog.resolve import Choice
+from viewfinder.frame import Frame
 from viewfinder.pipeline.ensemble import Ensemble
 from viewfinder.pipeline.feed import READ_AHEAD, Feed
 from viewfinder.pipeline.player import Player
@@ -41,6 +42,14 @@ def test_a_file_waits_for_a_slow_model(cpu):
         assert source.given == READ_AHEAD
         assert [frame.number for frame in iter(feed.next, None)] == list(range(20))
     assert feed.dropped == 0
+
+
+def test_a_files_frames_are_pinned_only_by_a_capture_thread_that_is_ahead():
+    source = PacedSource(PICTURE, 0.001, live=False, count=READ_AHEAD)
+    with closing(Feed(source, Frame.packed)) as feed:
+        until(lambda: len(feed._frames) == READ_AHEAD)
+        are_pinned = [frame.block is not None for frame in iter(feed.next, None)]
+    assert are_pinned == [False, False, True, True]
 
 
 def test_a_fast_model_sees_each_live_frame_once(cpu):
