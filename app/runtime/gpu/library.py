@@ -77,7 +77,10 @@ def allow_half(network: Any, config: Any, full_precision: set[str], is_quantised
     config.set_flag(trt.BuilderFlag.FP16)
     if is_quantised:
         config.set_flag(trt.BuilderFlag.INT8)
-    config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
+        # Told to obey, 8.5 finds no format for an INT8 convolution whose result is a float.
+        config.set_flag(trt.BuilderFlag.PREFER_PRECISION_CONSTRAINTS)
+    else:
+        config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
     for index in range(network.num_layers):
         layer = network.get_layer(index)
         if layer.name in full_precision and layer.get_output(0).dtype == trt.float32:
