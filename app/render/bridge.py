@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+from functools import cache
 from typing import TYPE_CHECKING
 
 from ..errors import ViewfinderError
@@ -10,6 +11,13 @@ from .gl import gl
 
 if TYPE_CHECKING:
     from ..runtime.gpu.interop import SharedBuffer
+
+
+@cache  # once, though the window, a recording and each snapshot have a bridge of their own
+def _tell_of_copies() -> None:
+    logging.getLogger(__name__).warning(
+        "OpenGL cannot share memory with this GPU, so frames are copied to be drawn."
+    )
 
 
 class Bridge:
@@ -29,7 +37,8 @@ class Bridge:
             elif self.is_open:
                 self._share(pixels, size)
         except ViewfinderError as error:
-            logging.getLogger(__name__).debug("Frames are drawn by way of the host. %s", error)
+            logging.getLogger(__name__).debug("No interop: %s", error)
+            _tell_of_copies()
             self.close()
             self.is_open = False
         return self.is_open

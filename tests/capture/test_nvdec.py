@@ -13,6 +13,7 @@ from viewfinder.capture import open_source
 from viewfinder.capture.nvdec import choose_decoder
 from viewfinder.catalog.resolve import Choice
 from viewfinder.pipeline.ensemble import Ensemble
+from viewfinder.render.bridge import _tell_of_copies
 from viewfinder.render.canvas import Canvas
 
 
@@ -109,10 +110,11 @@ def test_models_load_while_decoders_come_and_go(gpu, model, clip):
 
 @pytest.mark.parametrize("is_shared", [True, False])
 def test_they_are_drawn_alike_through_interop_and_by_way_of_the_host(
-    gpu, clip, demo, is_shared, monkeypatch
+    gpu, clip, demo, is_shared, monkeypatch, caplog
 ):
     from viewfinder.runtime.gpu.interop import SharedBuffer
 
+    _tell_of_copies.cache_clear()
     if not is_shared:  # CUDA refuses a buffer that GL has not made, as it does another GPU's
         register = SharedBuffer.__init__
         monkeypatch.setattr(
@@ -126,3 +128,4 @@ def test_they_are_drawn_alike_through_interop_and_by_way_of_the_host(
                 one, other = (canvas.paint(Result(frame, {}, {}, 0)) for frame in pair)
                 assert other.any() and np.abs(one.astype(int) - other).max() <= 1
         assert bridge.is_open == (is_shared and "NVIDIA" in canvas.description)
+        assert caplog.text.count("frames are copied") == (not bridge.is_open)
