@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from viewfinder.capture.decoding import SOFTWARE, Decoder, open_file
 from viewfinder.capture.nvdec import Nvdec, choose_decoder
@@ -17,7 +17,7 @@ from .bare import BareEngine
 from .common import h264_clip, seeded_yolov4
 from .rows import Figure, at_least
 
-CAMERAS = 16, 32, 48, 64, 96
+CAMERAS = 16, 24, 32, 40, 48, 64, 96
 LATEST_MS = 33
 
 
@@ -25,10 +25,13 @@ def measure() -> Iterator[Figure]:
     backend, models = open_backend("tensorrt"), Choice((str(seeded_yolov4()),)).models()
     with (
         Ensemble(backend, models, depth=backend.depth) as ensemble,
-        closing(backend.lane()) as lane,
+        ExitStack() as stack,
     ):
-        yield from _one_file(ensemble, BareEngine(lane, ensemble.blueprints[0].network))
+        lanes = [stack.enter_context(closing(backend.lane())) for _ in range(backend.depth)]
+        engines = [BareEngine(lane, ensemble.blueprints[0].network) for lane in lanes]
+        yield from _one_file(ensemble, engines[0])
         yield from _cameras(ensemble)
+        yield from _limits(ensemble, engines)
 
 
 def replay(ensemble: Ensemble, count: int, decoder: str, plan: Plan) -> dict:
@@ -74,8 +77,13 @@ def _cameras(ensemble: Ensemble) -> Iterator[Figure]:
             yield Figure(what, measured)
         if not holds:
             break
+
+
+def _limits(ensemble: Ensemble, engines: list[BareEngine]) -> Iterator[Figure]:
     with ThreadPoolExecutor(7) as threads:
+        together = sum(threads.map(BareEngine.rate, engines))
         hardware = sum(threads.map(decoding_rate, [Nvdec(ensemble.backend.gpu)] * 7))
+    yield Figure(f"{len(engines)} bare engines of YOLOv4 side by side", f"{together:,.0f} fps")
     yield Figure("Seven files on NVDEC alone", f"{hardware:,.0f} fps")
     flat_out = replay(ensemble, 16, "offload", Plan(200, 0))["fps"]
     yield Figure("Sixteen files through YOLOv4, flat out", f"{flat_out:,.0f} fps")
