@@ -79,19 +79,22 @@ class NetworkStream(LiveSource):
         self.seek(0)
 
     def connect(self) -> Generator[Frame, None, None]:
+        # Raised out here, where its traceback keeps no decoder alive.
+        raise (yield from self._until_lost())
+
+    def _until_lost(self) -> Generator[Frame, None, ViewfinderError]:
         container, stream = self._opened_already or _open(self._address, self._decoder)
         self._opened_already = None
-        # A server that stops looks like the end of a file.
-        failure = ViewfinderError(f"{self.name} has stopped sending. Check the camera.")
         with container:
             has_stamps = container.format.name not in ("mpjpeg", "mjpeg", "jpeg_pipe", "h264")
             self.mode, deadline = stream.codec_context.name.upper(), math.inf
             try:
                 for frame in live_frames(container, stream, self.name, self._decoder):
                     if time.monotonic() > deadline:  # a timeout shakes the parser's last frame out
-                        raise ViewfinderError(f"{self.name} does not answer. Check the camera.")
+                        return ViewfinderError(f"{self.name} does not answer. Check the camera.")
                     yield frame if has_stamps else replace(frame, time=math.nan)
                     deadline = time.monotonic() + SILENCE_SECONDS
             except av.FFmpegError as error:
-                failure = _failure(self._address, error)
-        raise failure
+                return _failure(self._address, error)
+        # A server that stops looks like the end of a file.
+        return ViewfinderError(f"{self.name} has stopped sending. Check the camera.")

@@ -74,8 +74,11 @@ class Video(Source):
         self.seek(0)
 
     def close(self) -> None:
-        self._is_open = False
-        self._container.close()
+        """Frees the decoder too. Left to the garbage collector, that would stall other sources."""
+        if self._is_open:
+            self._is_open, self._timed = False, iter(())
+            self._container.close()
+            del self._container, self._stream
 
     def _jump(self, seconds: float) -> _Timed | None:
         """Go to a key frame, and give it."""

@@ -65,6 +65,17 @@ def test_mjpeg_is_timed_by_its_arrival(camera):
     assert frames[-1].time > 0.7  # FFmpeg would stamp them as 25 a second
 
 
+def test_an_outage_frees_its_decoder_at_once(camera):
+    with media.counting_decoders() as decoders:
+        with watching(source := open_source(camera.url)) as feed:
+            camera.size = None
+            until(lambda: source.offline)
+            camera.size = 16, 16
+            next_where(feed, lambda frame: frame.size == (16, 16))
+            assert decoders() == 1
+        until(lambda: decoders() == 0)
+
+
 def test_a_change_of_size_a_hang_up_and_a_freeze(camera, caplog):
     with watching(source := open_source(camera.url)) as feed:
         first, camera.size = feed.next(), (32, 32)

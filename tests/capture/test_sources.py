@@ -32,6 +32,14 @@ def test_every_frame_of_a_video_comes_in_order(video):
         assert np.abs(rgb(frame).astype(int) - picture).mean() < 2
 
 
+def test_closing_a_video_frees_its_decoder_at_once(video):
+    with media.counting_decoders() as decoders:
+        (source := open_source(str(video))).read()
+        assert decoders() == 1
+        source.close()
+        assert decoders() == 0
+
+
 def test_frames_keep_their_own_times(tmp_path):
     uneven = media.write_video(tmp_path / "a.mp4", markers.clip(5), times=[0, 33, 66, 500, 533])
     assert [f.time for f in frames_of(uneven)] == pytest.approx([0, 0.033, 0.066, 0.5, 0.533])

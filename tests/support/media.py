@@ -1,8 +1,10 @@
 """Writing and reading videos, and making frames, without the product's own code for it."""
 
+import gc
 import math
 import struct
 import time
+from contextlib import contextmanager
 from fractions import Fraction
 from itertools import islice
 
@@ -103,3 +105,19 @@ class PacedSource(Source):
 
     def close(self):
         self.closed = True
+
+
+@contextmanager
+def counting_decoders():
+    """Gives how many more there are than at first. The garbage collector frees none meanwhile."""
+
+    def count():
+        return sum(type(thing) is av.VideoCodecContext for thing in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = count()
+        yield lambda: count() - before
+    finally:
+        gc.enable()
