@@ -40,9 +40,11 @@ class Filters:
             obeying = [stage for stage in stages if name == "score" or stage.suppresses]
             if not obeying:
                 continue
-            value, clamp = getattr(obeying[0].criteria, name), imgui.SliderFlags.ALWAYS_CLAMP
-            moved, value = imgui.slider_float(theme.field(name.title()), value, 0, 1, "%.2f", clamp)
-            theme.tooltip(help_text)
+            values = [getattr(stage.criteria, name) for stage in obeying]
+            low, high, clamp = min(values), max(values), imgui.SliderFlags.ALWAYS_CLAMP
+            shown = "%.2f" + f" to {high:.2f}" * (low != high)
+            moved, value = imgui.slider_float(theme.field(name.title()), low, 0, 1, shown, clamp)
+            theme.tooltip(help_text + " The models differ, until you move it." * (low != high))
             if moved:
                 self._moved[name] = value
         with_classes = {stage.labels: stage for stage in stages if len(stage.labels) > 1}
