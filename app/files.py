@@ -110,4 +110,5 @@ def some(names: Sequence[str], most: int = 4) -> str:
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    ending = "es" if thing.endswith("s") else "s"
+    return f"{count:,} {thing}{ending * (count != 1)}"

@@ -5,7 +5,7 @@ from pathlib import Path
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 from ..errors import ViewfinderError
-from ..files import read_text
+from ..files import counted, read_text
 
 _UNUSED = "???"
 _FORM = "Write each class as: item { id: 1 name: 'cat' }"
@@ -35,7 +35,7 @@ def read_label_map(path: Path, count: int) -> tuple[str, ...]:
         raise ViewfinderError(f"{path} has an id below 1, or none. Number its items from 1.")
     if (last := max(names, default=0)) != count:
         raise ViewfinderError(
-            f"{path} has ids up to {last}, but the model has {count} classes. "
+            f"{path} has ids up to {last}, but the model has {counted(count, 'class')}. "
             "Pass --labels with the map that it was trained on."
         )
     return tuple(names.get(number) or _UNUSED for number in range(1, count + 1))

@@ -1,13 +1,15 @@
 """Label files: one name a line, in the order of the model's classes."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import ViewfinderError
-from ..files import read_text
+from ..files import counted, read_text
 
 _BACKGROUND = "???", "background", "__background__", "bg"  # as many lists begin
+_STRUCTURED = {".yaml": "YAML", ".yml": "YAML", ".json": "JSON"}
 _BUILT_IN = {80: " For COCO, that is coco.txt.", 90: " For COCO, that is coco-90.txt."}
 
 
@@ -23,8 +25,9 @@ def read_labels(source: Path | Sequence[str] | None, count: int, own: str = "") 
     labels = _fitted(any_labels(source), count)
     if len(labels) != count:
         raise ViewfinderError(
-            f"{source if isinstance(source, Path) else 'The card'} has {len(labels)} labels, blank "
-            f"lines aside, but the model has {count} classes. "
+            f"{source if isinstance(source, Path) else 'The card'} has "
+            f"{counted(len(labels), 'label')}, blank lines aside, but the model has "
+            f"{counted(count, 'class')}. "
             "Pass --labels with the list that it was trained on, one name a line."
             + _BUILT_IN.get(count, "")
         )
@@ -32,8 +35,21 @@ def read_labels(source: Path | Sequence[str] | None, count: int, own: str = "") 
 
 
 def any_labels(source: Path | Sequence[str] | None) -> tuple[str, ...]:
-    lines = read_text(source).split("\n") if isinstance(source, Path) else source or ()
+    lines = _lines_of(source) if isinstance(source, Path) else source or ()
     return tuple(label for line in lines if (label := line.strip()))
+
+
+def _lines_of(path: Path) -> list[str]:
+    """A structured file might have just as many lines as the model has classes."""
+    text, suffix = read_text(path), path.suffix.lower()
+    if suffix in _STRUCTURED:
+        raise ViewfinderError(
+            f"{path} is {_STRUCTURED[suffix]}, which is not read. "
+            "Copy its names into a .txt file, one a line, in the order of the classes."
+        )
+    if suffix != ".pbtxt" and re.search(r"^item *\{", text, re.MULTILINE):
+        raise ViewfinderError(f"{path} is a label map. Rename it to end in .pbtxt.")
+    return text.split("\n")
 
 
 def _fitted(labels: tuple[str, ...], count: int) -> tuple[str, ...]:

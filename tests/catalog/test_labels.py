@@ -30,6 +30,20 @@ def test_another_encoding_is_named(tmp_path):
         read_labels(tmp_path / "names", 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("data.YAML", "names: [cat]", "is YAML, which is not read"),
+        ("map.txt", "item { id: 1 name: 'cat' }", "is a label map. Rename it"),
+        ("two.txt", "cat\ndog", "has 2 labels.* has 1 class\\."),
+    ],
+)
+def test_what_is_no_list_of_the_classes_is_named(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(ViewfinderError, match=message):
+        read_labels(tmp_path / name, 1)
+
+
 def test_with_no_file_classes_are_numbered():
     assert read_labels(None, 3) == ("0", "1", "2")
 
