@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from ..errors import ViewfinderError
-from ..importers import FORMATS, MASK_RCNNS, Request
+from ..importers import FORMATS, MASK_RCNNS, Request, format_of
 from ..registry import plugin_stages
 from .download import Published
 from .model import Model
@@ -44,9 +44,12 @@ def read_card(card: Table, owner: Model | None = None) -> Model:
         request=request,
         labels=_labels(card),
         keypoints=keypoints,
-        settings=default_settings(stage).updated(settings.rest, str(card.path)),
+        settings=default_settings(importer, stage).updated(settings.rest, str(card.path)),
         cards=(card.path,),
     )
+    weights = Path(model.files["weights"].name)
+    if (named := format_of(weights)) not in (None, importer):
+        raise card.error("importer", f"is {importer}, but {weights} is for {named}. Change one.")
     if stage in FAMILIES:
         model = replace(model, detector=read_card(card.table("detector"), model))
     listed.finish(" and ".join(roles))

@@ -6,10 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..files import require_file
-from ..importers import LAYOUTS
-from ..settings import Settings
+from ..importers import LAYOUTS, MASK_RCNNS
+from ..importers.rcnn import ANCHOR_RATIOS, ANCHOR_SIZES
 from .card import CARDS
 from .model import Model
+from .network import default_settings
 from .table import FORMAT, toml_line
 
 # For each key, an example and a word on it.
@@ -19,9 +20,15 @@ _KEYS = {
     "range": ([0, 1], "what black and white become"),
     "order": ("rgb", "rgb or bgr"),
     "normalised": (False, "true if boxes are in fractions of the input, not in pixels"),
-    "classes": (80, "how many it was trained on"),
+    "classes": (80, "how many it was trained on, unless labels are given"),
 }
 UNKNOWN_NETWORK = dict.fromkeys(("layout", "tensors", "range"))
+_OF_MASK_RCNN = (
+    "[network]  # A checkpoint does not say these. Give any that its training changed.",
+    f"# {toml_line('anchor_sizes', ANCHOR_SIZES)}",
+    f"# {toml_line('anchor_ratios', ANCHOR_RATIOS)}",
+    "# For mean, std, short_side and epsilon, see docs/bring-your-own-model.md.",
+)
 
 
 def draft_card(model: Model, network: Mapping[str, object], folder: Path) -> str:
@@ -36,13 +43,15 @@ def draft_card(model: Model, network: Mapping[str, object], folder: Path) -> str
     elif network:
         lines.append('# labels = "labels.txt"  # one name a line; "coco.txt" is built in')
     lines += "", "[files]", *(toml_line(role, relative(p)) for role, p in model.fetch().items())
+    if model.importer in MASK_RCNNS:
+        lines += "", *_OF_MASK_RCNN
     if network:
         lines += "", "[network]  # The file does not say these. Check them against its training."
     for key, value in network.items():
         example, advice = _KEYS[key]
         line = toml_line(key, value) if value is not None else f"# {toml_line(key, example)}"
         lines.append(f"{line}  # {'to fill in: ' * (value is None)}{advice}")
-    usual = asdict(Settings())
+    usual = asdict(default_settings(model.importer))
     if chosen := {key: v for key, v in asdict(model.settings).items() if v != usual[key]}:
         lines += "", "[settings]", *(toml_line(key, value) for key, value in chosen.items())
     return "\n".join(lines) + "\n"

@@ -46,6 +46,8 @@ class Model:
     def to_request(self, batch: int = 1) -> Request:
         settings = self.settings
         request = self.request._replace(size=settings.size, batch=batch)
+        if request.layout == "end2end" and not request.classes:  # which its rows do not tell
+            return request._replace(classes=len(any_labels(self.labels)))
         if self.importer in MASK_RCNNS:  # whose heads have a row for each
             return request._replace(proposals=settings.proposals or 0, objects=settings.count or 0)
         return request

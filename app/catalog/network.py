@@ -4,12 +4,11 @@ import math
 from typing import NamedTuple
 
 from ..graph.conventions import STRIDES
-from ..importers import LAYOUTS, MASK_RCNNS, Request
+from ..importers import FORMATS, LAYOUTS, MASK_RCNNS, MAX_CLASSES, Request
 from ..settings import Settings
 from .table import Table
 
 MAX_STRIDE = 4096
-MAX_CLASSES = 100_000
 MAX_RATIOS = 16
 
 
@@ -31,10 +30,10 @@ STAGES = "detector", *OF_MEDIAPIPE
 _OPTIONAL_OUTPUTS = "mask", "heatmap", "unused"
 
 
-def default_settings(stage: str) -> Settings:
-    """MediaPipe's own, for its stages."""
+def default_settings(importer: str, stage: str = "detector") -> Settings:
+    """The maker's own, which its files do not hold."""
     if stage not in OF_MEDIAPIPE:
-        return Settings()
+        return Settings(FORMATS[importer].score)
     return Settings(0.5, 0.3, FAMILIES[stage].objects if stage in FAMILIES else None)
 
 

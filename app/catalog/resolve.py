@@ -10,15 +10,15 @@ from pathlib import Path
 
 from ..errors import ViewfinderError
 from ..files import config_folder, require_file
-from ..importers import FORMATS
+from ..importers import FORMATS, OTHER_SUFFIXES, format_of
 from .card import CARDS, find_labels, read_card
 from .model import Model
+from .network import default_settings
 from .table import Table
 
 DEFAULT_MODEL = "people"
 PRESETS = Path(str(files("viewfinder.pipelines")))
 
-_ALSO_KNOWN_AS = {".pt": ".pth", ".hdf5": ".h5"}
 _ENGINE = (
     "a TensorRT engine, which fits one GPU and one TensorRT version and does not say how to "
     "prepare its input. Bring the files that it was built from"
@@ -58,7 +58,7 @@ class Choice:
         return [kept.get(model.name) or self._overridden(model) for model in models]
 
     def _overridden(self, model: Model) -> Model:
-        given = self.weights and _format_of(self.weights)
+        given = self.weights and format_of(self.weights)
         if given and given != model.importer:
             raise ViewfinderError(
                 f"{model.name} takes {FORMATS[model.importer].suffixes['weights']} weights, and "
@@ -143,22 +143,18 @@ def _read_preset(preset: Table) -> list[Model]:
     return models
 
 
-def _format_of(path: Path) -> str | None:
-    suffix = _ALSO_KNOWN_AS.get(path.suffix.lower(), path.suffix.lower())
-    return next((name for name, form in FORMATS.items() if suffix in form.suffixes.values()), None)
-
-
 def _from_makers_file(path: Path) -> Model:
     suffix = path.suffix.lower()
-    if importer := _format_of(path):
+    if importer := format_of(path):
         require_file(path)
         found = {role: _beside(path, ending) for role, ending in FORMATS[importer].suffixes.items()}
-        found |= {"weights": path} if suffix in _ALSO_KNOWN_AS else {}
+        found |= {"weights": path} if suffix in OTHER_SUFFIXES else {}
         labels = [_beside(path, ".names")]
         if importer == "tensorflow":
             labels.append(_beside(path.with_name("label_map"), ".pbtxt"))
-        return Model(path.stem, importer, found, labels=next(filter(Path.exists, labels), None))
-    readable = ", ".join(" with ".join(suffixes.values()) for _, suffixes in FORMATS.values())
+        names, settings = next(filter(Path.exists, labels), None), default_settings(importer)
+        return Model(path.stem, importer, found, labels=names, settings=settings)
+    readable = ", ".join(" with ".join(form.suffixes.values()) for form in FORMATS.values())
     remedy = f"Viewfinder opens {readable}, and .toml cards."
     if suffix in _UNUSABLE:
         raise ViewfinderError(f"{path} is {_UNUSABLE[suffix]}. {remedy}")

@@ -11,7 +11,7 @@ from ..catalog.draft import UNKNOWN_NETWORK, draft_card
 from ..catalog.model import Model
 from ..errors import ViewfinderError
 from ..files import printable, replacing
-from ..importers import importer
+from ..importers import MASK_RCNNS, importer
 from ..importers.contract import Imported, LayerSummary, Survey
 from ..importers.faults import NeedsSize, Refused
 from .console import progress_bar, say
@@ -48,6 +48,10 @@ def _inspect(model: Model, card: Path | None, outputs: Outputs) -> None:
         _show(error.survey, _of_file(model, error.survey))
         if can_name_tensors:
             save(UNKNOWN_NETWORK)
+        raise
+    except ViewfinderError:
+        if model.importer in MASK_RCNNS:  # whose anchors may be all that is wrong
+            save({})
         raise
     _show(imported.survey, _of_file(model, imported.survey) | _as_run(model, imported))
     is_unknown = imported.description.kind == "raw" and not imported.guess

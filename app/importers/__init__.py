@@ -16,17 +16,20 @@ class Format(NamedTuple):
 
     version: int  # raise it when the same files give another graph, so that engines are rebuilt
     suffixes: dict[str, str]  # of each file, by its role in a card
+    score: float = 0.25  # above which its maker keeps an object
 
 
 FORMATS = {
     "darknet": Format(1, {"cfg": ".cfg", "weights": ".weights"}),
     "tflite": Format(1, {"weights": ".tflite"}),
     "tensorflow": Format(1, {"weights": ".pb"}),
-    "onnx": Format(2, {"weights": ".onnx"}),
-    "torchvision": Format(1, {"weights": ".pth"}),
-    "matterport": Format(2, {"weights": ".h5"}),
+    "onnx": Format(3, {"weights": ".onnx"}),
+    "torchvision": Format(1, {"weights": ".pth"}, score=0.5),
+    "matterport": Format(2, {"weights": ".h5"}, score=0.7),
 }
+OTHER_SUFFIXES = {".pt": ".pth", ".hdf5": ".h5"}
 MASK_RCNNS = "torchvision", "matterport"
+MAX_CLASSES = 100_000
 LAYOUTS = "yolov5", "yolov8", "end2end", "boxes", "openpose"
 
 
@@ -54,6 +57,11 @@ class Request(NamedTuple):
     anchor_ratios: tuple[float, ...] = ()
     short_side: int = 0
     epsilon: float | None = None
+
+
+def format_of(path: Path) -> str | None:
+    suffix = OTHER_SUFFIXES.get(path.suffix.lower(), path.suffix.lower())
+    return next((name for name, form in FORMATS.items() if suffix in form.suffixes.values()), None)
 
 
 def importer(name: str) -> "Importer":

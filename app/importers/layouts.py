@@ -15,6 +15,7 @@ from .faults import Misfit
 # From a centre and half sides to left, top, right and bottom.
 TO_CORNERS = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-1, 0, 1, 0], [0, -1, 0, 1]])
 _OPENPOSE_MAPS = HEAT_MAPS + 2 * len(LIMBS)
+_TRANSPOSED = {"yolov5": "yolov8", "yolov8": "yolov5"}
 _WANTED = {
     "yolov5": "[1, n, 5 + classes]",
     "yolov8": "[1, 4 + classes, n]",
@@ -49,7 +50,7 @@ def likeliest(shapes: Sequence[Shape], classes: int = 0) -> str:
 
 
 def guessed_network(
-    shapes: Sequence[Shape], given: Description, settled: Description
+    shapes: Sequence[Shape], given: Description, settled: Description, classes: int = 0
 ) -> dict[str, object]:
     """The [network] of a first card. `settled` has the scaling that the file begins with folded in.
 
@@ -61,7 +62,8 @@ def guessed_network(
         return {"layout": layout, "range": [0, 255], "order": "bgr"}
     takes_bytes = given.scale > 0.5 or abs(settled.scale) < given.scale / 100
     guess = {"layout": layout, "range": [0, 255 if takes_bytes else 1], "order": "rgb"}
-    return {**guess, "normalised": False, **({"classes": None} if layout == "end2end" else {})}
+    counted = {"classes": classes or None} if layout == "end2end" else {}
+    return {**guess, "normalised": False, **counted}
 
 
 def _is_decoded(shape: Shape) -> bool:
@@ -107,9 +109,7 @@ def read(
             scores = _spread(graph, score, number, classes)
         case "end2end", [(1, count, 6)]:
             if not (classes := request.classes):
-                raise Misfit(
-                    "its rows do not say how many classes it has, so classes must be given"
-                )
+                raise Misfit("end2end needs labels, or how many classes there are in [network]")
             boxes, score, number = _parts(graph, tensors[0], 2, (4, 5, 6))
             scores, to_corners = _spread(graph, score, number, classes), np.diag(to_pixels)
         case _:
@@ -117,6 +117,11 @@ def read(
             raise Misfit(f"it gives {found}, and {request.layout} is {_WANTED[request.layout]}")
     if request.classes not in (0, classes):
         raise Misfit(f"as {request.layout} it has {classes:,} classes, not {request.classes:,}")
+    if request.layout in _TRANSPOSED and classes > count and not request.classes:
+        raise Misfit(
+            f"as {request.layout} it has {count:,} boxes of {classes:,} classes. Try "
+            f"{_TRANSPOSED[request.layout]}, or if that is right, give classes in [network]"
+        )
     if not np.array_equal(to_corners, np.eye(4)):
         boxes = graph.node("MatMul", boxes, graph.constant(to_corners))
     graph.output("boxes", [1, count, 4], boxes)

@@ -26,7 +26,10 @@ def input_size(
         )
     if request.size not in (None, (width, height)):
         sides = "x".join(str(side or "any") for side in fixed)
-        raise ViewfinderError(f"size: {path.name} is fixed at {sides}. Leave size out.")
+        raise ViewfinderError(
+            f"size: {path.name} is fixed at {sides}. Leave size out, or if it is meant for "
+            "another model, write MODEL.size."
+        )
     if not all(0 < side <= MAX_SIDE for side in (width, height)):
         raise ViewfinderError(
             f"{path} would take {width}x{height}, but a side must be from 1 to {MAX_SIDE}. "

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 import signal
 import sys
 from collections.abc import Iterator
@@ -92,7 +93,8 @@ def _checked_labels(model: Model, description: Description) -> tuple[str, ...]:
 
 def _check_fit(model: Model, description: Description) -> None:
     if description.kind == "raw":
-        remedy = "Have `viewfinder inspect` draft a card for it, and run that."
+        command = shlex.join(["viewfinder", "inspect", model.reference, "--card", "my.toml"])
+        remedy = f"If it is a detector, `{command}` drafts a card to run in its place."
         if model.cards:
             remedy = "Give its card's [network] a layout: `viewfinder inspect` may suggest one."
         raise ViewfinderError(f"{model.name} does not say what its outputs mean. {remedy}")

@@ -52,6 +52,24 @@ def test_a_makers_file_finds_the_others_in_any_case(tmp_path):
         assert model.labels == cfg.with_suffix(".names")
 
 
+@pytest.mark.parametrize(
+    ("file", "name", "score"), [("a.pt", "mask-rcnn", 0.5), ("a.h5", "mask-rcnn-matterport", 0.7)]
+)
+def test_a_mask_rcnn_has_its_makers_score_however_it_is_named(tmp_path, file, name, score):
+    (tmp_path / file).touch()
+    by_path, by_name = resolve(tmp_path / file, name)
+    text = f'format = 1\nimporter = "{by_path.importer}"\nfiles.weights = "{file}"'
+    (tmp_path / "a.toml").write_text(text)
+    models = by_path, by_name, *resolve(tmp_path / "a.toml")
+    assert [model.settings.score for model in models] == [score] * 3
+
+
+def test_a_card_that_names_another_formats_file_is_explained(card):
+    card.write_text(CARD.replace("markers.weights", "best.onnx"))
+    with pytest.raises(ViewfinderError, match=r"importer is darknet, but best\.onnx is for onnx"):
+        resolve(card)
+
+
 def test_flags_beat_presets_and_presets_beat_cards(card):
     preset = card.with_name("both.toml")
     preset.write_text(

@@ -38,6 +38,14 @@ def test_a_draft_claims_only_what_the_file_suggests(cli, tmp_path, body, shapes,
     assert all(line in text for line in [*lines, "score = 0.6"]) and "\nrange = [0, 1]" not in text
 
 
+def test_a_mask_rcnn_with_other_anchors_gets_a_card_to_give_them_in(cli, checkpoint, tmp_path):
+    flags = "--set", "size=256", "--score", "0.25", "--card", (card := tmp_path / "a.toml")
+    status, _, messages = cli("inspect", checkpoint("matterport-small.h5"), *flags)
+    assert status == 2 and "anchor_ratios" in messages and "score = 0.25" in card.read_text()
+    card.write_text(card.read_text().replace("# anchor_ratios = [0.5, ", "anchor_ratios = ["))
+    assert cli("inspect", card)[0] == 0
+
+
 def test_pixels_are_shown_as_a_card_would_give_them(cli, tmp_path):
     _, output, _ = cli("inspect", seeded_ssd(SSDS[1], tmp_path))
     assert "Pixels   RGB from 0 to 255, stretched" in output and "as RGB from -1 to 1" in output

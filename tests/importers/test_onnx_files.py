@@ -50,7 +50,7 @@ BAD = {
         metadata={**YOLO_NOTES, "names": "[" * 999_999}
     ),
     "is for the task 'pose'": lambda: detector(metadata={**YOLO_NOTES, "task": "pose"}),
-    "`viewfinder inspect` draft a card": detector,
+    "a.onnx --card my.toml` drafts a card": detector,
 }
 
 

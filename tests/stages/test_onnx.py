@@ -50,6 +50,7 @@ def test_a_card_fixes_the_open_sides_of_any_input(tmp_path, element, shape):
         ({"unit": 64}, 'layout = "yolov8"\nnormalised = true'),
         ({}, 'layout = "yolov8"\nrange = [9, 264]\nmean = [9, 9, 9]\nstd = [255, 255, 255]'),
         ({"layout": "end2end"}, 'layout = "end2end"\nclasses = 3'),
+        ({"layout": "end2end"}, 'layout = "end2end"'),
     ],
 )
 def test_a_card_says_what_the_file_does_not(tmp_path, options, network):
@@ -70,7 +71,8 @@ def test_a_card_cuts_off_a_files_own_suppression(tmp_path):
     ("network", "settings", "message"),
     [
         ('layout = "end2end"', "size = 64", r"it gives \[1, 7, 64\], and end2end is"),
-        ('layout = "yolov5"', "size = 64", "has 3 labels.* has 59 classes"),
+        ('layout = "yolov5"', "size = 64", "has 7 boxes of 59 classes. Try yolov8"),
+        ('layout = "yolov5"\nclasses = 59', "size = 64", "has 3 labels.* has 59 classes"),
         ('layout = "yolov8"', "size = 96", "Try a size whose sides are multiples of 32"),
         ('layout = "boxes"', "", "network.range is missing"),
         ('tensors = ["lost"]', "size = 64", "does not fit its card: it has no layer 'lost'"),
@@ -85,8 +87,21 @@ def test_a_wrong_card_is_explained(tmp_path, network, settings, message):
 
 
 def test_a_layout_that_the_files_names_contradict_is_refused(tmp_path):
+    made = onnx_files.markers(metadata=YOLO_NOTES)
     with pytest.raises(ViewfinderError, match="it names 3 classes, but as yolov5 it has 59"):
-        finds(card(tmp_path, onnx_files.markers(metadata=YOLO_NOTES), 'layout = "yolov5"'))
+        finds(card(tmp_path, made, 'layout = "yolov5"\nclasses = 59'))
+
+
+def test_end2end_is_held_to_the_classes_of_its_own_arithmetic(cli, tmp_path):
+    made = onnx_files.markers("end2end")
+    del made.graph.node[-3:]
+    tail = """rest = Mod(best, three)  number = Cast<to=1>(rest)
+        columns = Concat<axis=1>(low, high, sure, number)  y = Transpose<perm=[0,2,1]>(columns)"""
+    made.graph.MergeFrom(onnx_files.model(tail, three=3).graph)
+    del made.graph.input[1:], made.graph.output[1:]
+    with pytest.raises(ViewfinderError, match="it has 3 classes, not 2"):
+        finds(card(tmp_path, made, 'layout = "end2end"\nclasses = 2'))
+    assert "\n    classes = 3" in cli("inspect", tmp_path / "a.onnx")[1]
 
 
 def test_four_classes_are_not_taken_for_boxes(tmp_path):

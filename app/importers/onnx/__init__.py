@@ -1,12 +1,13 @@
 """Detectors in ONNX, of any opset and with any dimension left open."""
 
 from dataclasses import replace
+from typing import Any
 
 import onnx
 
 from ...errors import ViewfinderError
 from ...graph.description import Description
-from .. import Request, heads
+from .. import MAX_CLASSES, Request, heads
 from ..contract import Imported, Locate, Survey, signature
 from ..faults import Misfit, Refused, blaming
 from ..layouts import Output, guessed_network
@@ -50,23 +51,46 @@ def convert(locate: Locate, request: Request) -> Imported:
                 "read. Bring a model for the task 'detect'.",
                 survey,
             )
+        classes = len(notes.labels) or _classes_of_end2end(file, walk)
         with graph.layer("decode"):
-            description = _add_outputs(graph, outputs, request, notes, description)
+            description = _add_outputs(graph, outputs, request, notes, classes, description)
         description = replace(description, labels="\n".join(notes.labels) or description.labels)
         settled = graph.settle(description)
-        guess = guessed_network([output.shape for output in outputs], description, settled)
+        guess = guessed_network([output.shape for output in outputs], description, settled, classes)
         return Imported(graph.model, settled, survey, guess)
 
 
 outline = convert  # the weights are in the same file
 
 
+def _classes_of_end2end(file: OnnxFile, walk: Walk) -> int:
+    """YOLOv10 and 26 get a class as the remainder of a place among all scores. 0 for others."""
+
+    def constant(name: str) -> Any:
+        return walk.graph.constants.get(walk.values[name].tensor) if name in walk.values else None
+
+    operands = (map(constant, node.input) for node in file.graph.node if node.op_type == "Mod")
+    match [divisor for places, divisor in operands if places is None and divisor is not None]:
+        case [divisor] if divisor.size == 1 and 0 < divisor.item() <= MAX_CLASSES:
+            return int(divisor.item())
+    return 0
+
+
 def _add_outputs(
-    graph: Tracer, outputs: list[Output], request: Request, notes: Notes, description: Description
+    graph: Tracer,
+    outputs: list[Output],
+    request: Request,
+    notes: Notes,
+    own_classes: int,
+    description: Description,
 ) -> Description:
-    """As the card says, and where it is silent, as the file's notes do."""
+    """As the card says, and where it is silent, as the file does."""
     layout = request.layout or notes.layout([output.shape for output in outputs])
-    classes = request.classes or (len(notes.labels) if layout == "end2end" else 0)
+    classes = request.classes
+    if (layout == "end2end" or not request.layout) and own_classes and not request.tensors:
+        if classes not in (0, own_classes):
+            raise Misfit(f"it has {own_classes:,} classes, not {classes:,}")
+        classes = own_classes
     tensors = request.tensors or (("boxes", "scores") if notes.converted else ())
     filled = request._replace(layout=layout, classes=classes, tensors=tensors)
     description = heads.by_request(graph, outputs, filled, description)
