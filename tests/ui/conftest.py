@@ -1,4 +1,5 @@
 import os
+import select
 import shutil
 import subprocess
 import time
@@ -46,6 +47,16 @@ class Desktop:
             return self.xdotool("search", "--name", "Viewfinder", "getwindowname").startswith(start)
 
         until(has_title)
+
+    def wait_for_message(self, text):
+        pipe, said = self.process.stderr.fileno(), bytearray()
+
+        def has_said():
+            if select.select([pipe], [], [], 0)[0]:
+                said.extend(os.read(pipe, 4096))
+            return text.encode() in said
+
+        until(has_said)
 
     def click(self, x, y):
         self.xdotool("mousemove", x, y)

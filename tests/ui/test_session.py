@@ -43,7 +43,7 @@ def test_dropped_files_fill_an_empty_window(desktop, model, picture, tmp_path, m
     until(lambda: shows_class(desktop, 0))
     (tmp_path / "too few.txt").write_text("one\n")
     desktop.drop(tmp_path / "too few.txt")
-    assert any("has 1 labels" in line for line in desktop.process.stderr)
+    desktop.wait_for_message("has 1 label,")
 
 
 def test_recordings_and_snapshots_are_as_shown_and_each_is_a_new_file(desktop, model, video, home):
