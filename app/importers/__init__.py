@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..geometry import Size
+from ..settings import Settings
 
 if TYPE_CHECKING:
     from .contract import Importer
@@ -16,7 +17,7 @@ class Format(NamedTuple):
 
     version: int  # raise it when the same files give another graph, so that engines are rebuilt
     suffixes: dict[str, str]  # of each file, by its role in a card
-    score: float = 0.25  # above which its maker keeps an object
+    score: float = Settings.score  # above which its maker keeps an object
 
 
 FORMATS = {
