@@ -5,13 +5,12 @@ GL objects are not deleted one by one: they go with their context.
 
 import ctypes
 import os
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from ..errors import ViewfinderError
 from ..frame import Bytes, Floats
@@ -28,15 +27,26 @@ os.environ["PYOPENGL_PLATFORM"] = "egl"  # PyOpenGL reads this as it is imported
 os.environ.setdefault("EGL_LOG_LEVEL", "fatal")  # Mesa warns of each driver that it passes over
 
 from OpenGL import EGL, GLES3  # noqa: E402
+from OpenGL.raw.GLES2.VERSION import GLES2_2_0  # noqa: E402
 
 egl: Any = EGL
 gl: Any = GLES3
+_plain: Any = GLES2_2_0  # the same calls without their wrappers, which take longer than the driver
 
 _FORMATS = {
     1: (gl.GL_R8, gl.GL_RED),
     2: (gl.GL_RG8, gl.GL_RG),
     3: (gl.GL_RGB8, gl.GL_RGB),
     4: (gl.GL_RGBA8, gl.GL_RGBA),
+}
+_SETTERS = {
+    gl.GL_BOOL: gl.glUniform1iv,
+    gl.GL_SAMPLER_2D: gl.glUniform1iv,
+    gl.GL_FLOAT: gl.glUniform1fv,
+    gl.GL_FLOAT_VEC2: gl.glUniform2fv,
+    gl.GL_FLOAT_VEC4: gl.glUniform4fv,
+    gl.GL_FLOAT_MAT3x2: lambda at, count, rows: gl.glUniformMatrix3x2fv(at, count, True, rows),
+    gl.GL_FLOAT_MAT4x3: lambda at, count, rows: gl.glUniformMatrix4x3fv(at, count, True, rows),
 }
 
 
@@ -56,10 +66,21 @@ class Program:
         gl.glLinkProgram(program)
         if not gl.glGetProgramiv(program, gl.GL_LINK_STATUS):
             raise _refused(name, gl.glGetProgramInfoLog(program))
-        self.uniform = cache(lambda uniform: gl.glGetUniformLocation(program, uniform))
+        self._setters: dict[str, Callable[[Any], None]] = {}
+        self._values: dict[str, object] = {}
+        for index in range(gl.glGetProgramiv(program, gl.GL_ACTIVE_UNIFORMS)):
+            full_name, count, kind = gl.glGetActiveUniform(program, index)
+            uniform = full_name.decode().removesuffix("[0]")
+            place = gl.glGetUniformLocation(program, uniform)
+            self._setters[uniform] = partial(_SETTERS[kind], place, count)
 
-    def use(self) -> None:
+    def use(self, **uniforms: float | Sequence[float]) -> None:
+        """Matrices are given row by row. Only the values that have changed go to the driver."""
         gl.glUseProgram(self._id)
+        if uniforms != self._values:
+            for name, value in uniforms.items() - self._values.items():
+                self._setters[name](np.ravel(value).tolist())
+            self._values = uniforms
 
 
 def _refused(shader: str, log: bytes) -> ViewfinderError:
@@ -71,10 +92,12 @@ class Texture:
     def __init__(self) -> None:
         self.id = int(gl.glGenTextures(1))
         self._shape: tuple[int, ...] = ()
+        self._has_mipmaps: bool | None = None
         self.bind()
+        gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)  # for the whole context
         for axis in gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T:
             gl.glTexParameteri(gl.GL_TEXTURE_2D, axis, gl.GL_CLAMP_TO_EDGE)
-        gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_LINEAR)
+        self._filter(mipmaps=False)
 
     def bind(self, unit: int = 0) -> None:
         gl.glActiveTexture(gl.GL_TEXTURE0 + unit)
@@ -83,20 +106,20 @@ class Texture:
     def load(self, texels: Bytes, mipmaps: bool = False) -> None:
         """Replace the whole texture with a [height, width, components] array."""
         self._resize(texels.shape)
-        self.paste(texels, 0, 0)
+        _send_array(texels, 0, 0)
         self._filter(mipmaps)
 
     def load_buffer(self, buffer: int, start: int, shape: tuple[int, ...], mipmaps: bool) -> None:
         """Likewise, from rows that lie back to back in a GL buffer."""
         self._resize(shape)
-        height, width, components = shape
-        gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
-        gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, 0)
         gl.glBindBuffer(gl.GL_PIXEL_UNPACK_BUFFER, buffer)
-        pixels = _FORMATS[components][1], gl.GL_UNSIGNED_BYTE, ctypes.c_void_p(start)
-        gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, 0, 0, width, height, *pixels)
+        _send(start, shape, row_length=0, left=0, top=0)
         gl.glBindBuffer(gl.GL_PIXEL_UNPACK_BUFFER, 0)
         self._filter(mipmaps)
+
+    def paste(self, texels: Bytes, left: int, top: int) -> None:
+        self.bind()
+        _send_array(texels, left, top)
 
     def _resize(self, shape: tuple[int, ...]) -> None:
         self.bind()
@@ -110,21 +133,25 @@ class Texture:
     def _filter(self, mipmaps: bool) -> None:
         if mipmaps:
             gl.glGenerateMipmap(gl.GL_TEXTURE_2D)
-        shrink = gl.GL_LINEAR_MIPMAP_LINEAR if mipmaps else gl.GL_LINEAR
-        gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, shrink)
+        if mipmaps != self._has_mipmaps:
+            self._has_mipmaps = mipmaps
+            shrink = gl.GL_LINEAR_MIPMAP_LINEAR if mipmaps else gl.GL_LINEAR
+            gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, shrink)
 
-    def paste(self, texels: Bytes, left: int, top: int) -> None:
-        """Rows may lie apart, as a decoder's do; they are read in place where GL can."""
-        height, width, components = texels.shape
-        if texels.strides[0] % components:
-            texels = texels.copy()
-        self.bind()
-        gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
-        gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, texels.strides[0] // components)
-        # PyOpenGL would copy an array with gaps, so it gets the whole span, gaps and all.
-        span = as_strided(texels, [(height - 1) * texels.strides[0] + width * components], [1])
-        pixels = _FORMATS[components][1], gl.GL_UNSIGNED_BYTE, span
-        gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, left, top, width, height, *pixels)
+
+def _send_array(texels: Bytes, left: int, top: int) -> None:
+    """Rows may lie apart, as a decoder's do; they are read in place where GL can."""
+    row_length, rest = divmod(texels.strides[0], texels.shape[2])
+    if rest or row_length < texels.shape[1] or not texels[0].flags.c_contiguous:
+        texels, row_length = np.ascontiguousarray(texels), 0
+    _send(texels.ctypes.data, texels.shape, row_length, left, top)
+
+
+def _send(address: int, shape: tuple[int, ...], row_length: int, left: int, top: int) -> None:
+    height, width, components = shape
+    pixels = _FORMATS[components][1], gl.GL_UNSIGNED_BYTE, ctypes.c_void_p(address)
+    gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, row_length)
+    _plain.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, left, top, width, height, *pixels)
 
 
 class Quads:
@@ -145,5 +172,5 @@ class Quads:
         rows = np.ascontiguousarray(rows, np.float32)
         gl.glBindVertexArray(self._array)
         gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._buffer)
-        gl.glBufferData(gl.GL_ARRAY_BUFFER, rows.nbytes, rows, gl.GL_STREAM_DRAW)
+        _plain.glBufferData(gl.GL_ARRAY_BUFFER, rows.nbytes, rows, gl.GL_STREAM_DRAW)
         gl.glDrawArraysInstanced(gl.GL_TRIANGLE_STRIP, 0, corners, len(rows))

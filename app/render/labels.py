@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..frame import Floats
 from ..geometry import Rect, Size
-from .gl import Program, Quads, Texture, gl
+from .gl import Program, Quads, Texture
 from .style import font_file, system_font_for
 
 _ATLAS_SIDE = 2048
@@ -23,7 +23,7 @@ class Atlas:
     def __init__(self) -> None:
         self.texture = Texture()
         self.texture.load(np.zeros((_ATLAS_SIDE, _ATLAS_SIDE, 1), np.uint8))
-        self._font_size = 0
+        self._font_size = self.height = 0
         self._clear()
 
     def _clear(self) -> None:
@@ -34,7 +34,7 @@ class Atlas:
     def begin(self, font_size: int) -> None:
         """Call before each picture's words."""
         if font_size != self._font_size:
-            self._font_size = font_size
+            self._font_size, self.height = font_size, round(1.3 * font_size)
             self._font = ImageFont.truetype(io.BytesIO(font_file("Semibold")), font_size)
             self._clear()
         elif self._full:
@@ -46,8 +46,7 @@ class Atlas:
         font = self._font
         if file := system_font_for(word):
             font = ImageFont.truetype(file, self._font_size)
-        width, height = round(font.getlength(word)), round(1.3 * self._font_size)
-        width = min(width, _ATLAS_SIDE)
+        width, height = min(round(font.getlength(word)), _ATLAS_SIDE), self.height
         if self._left + width > _ATLAS_SIDE:
             self._left, self._top = 0, self._top + height
         if self._top + height > _ATLAS_SIDE:
@@ -61,20 +60,24 @@ class Atlas:
         return place
 
 
-def _stacked(left: Floats, top: Floats, right: Floats, height: float) -> Floats:
-    """New tops. A label whose middle a later one would hide moves below it."""
-    middle, top = ((left + right) / 2)[:, None], top.copy()
-    own, other = np.divmod(np.flatnonzero((left < middle) & (middle < right)), len(top))
-    own, other = own[own < other], other[own < other]
+def _stack(left: Floats, top: Floats, width: Floats, height: float) -> None:
+    """A label whose middle a later one would hide moves below it."""
+    middle = (left + width / 2)[:, None]
+    own, other = np.divmod(
+        ((left < middle) & (middle < left + width)).ravel().nonzero()[0], len(top)
+    )
+    is_later = own < other
+    own, other = own[is_later], other[is_later]
     for _ in range(_MAX_STACK):
-        is_hidden = np.abs(top[own] - top[other]) < height
-        np.maximum.at(top, own[is_hidden], top[other[is_hidden]] + height)
-    return top
+        above = top[other]
+        if not (is_hidden := abs(top[own] - above) < height).any():
+            break
+        np.maximum.at(top, own, (above + height) * is_hidden)
 
 
 class LabelLayer:
     def __init__(self) -> None:
-        self._program, self._quads, self._atlas = Program("label"), Quads([2, 4, 3]), Atlas()
+        self._program, self._quads, self._atlas = Program("label"), Quads([2, 4, 4, 3]), Atlas()
 
     def draw(
         self,
@@ -90,17 +93,13 @@ class LabelLayer:
         atlas.begin(font_size)
         percents = np.rint(scores * np.float64(100)).astype(int).tolist()
         texts = chain.from_iterable(zip(names, percents, strict=True))
-        words = np.frombuffer(b"".join(map(atlas.place_of, texts)), np.float32).reshape(-1, 2, 4)
-        name_width, score_width, height = words[:, 0, 2], words[:, 1, 2], words[:, 0, 3]
-        left = np.minimum(corners[:, 0].round(), viewport[0] - name_width - score_width).clip(0)
-        top = np.maximum(corners[:, 1].round() - height, 0)
-        right = left + name_width + score_width
-        top = _stacked(left, top, right, float(height[0]))
-        rows = np.empty((len(words), 2, 9), np.float32)
-        rows[:, 0, 0], rows[:, 1, 0], rows[..., 1] = left, left + name_width, top[:, None]
-        rows[..., 2:6], rows[..., 6:] = words, tints[:, None]
+        words = np.frombuffer(b"".join(map(atlas.place_of, texts)), np.float32).reshape(-1, 8)
+        rows = np.concatenate([np.rint(corners), words, tints], axis=1, dtype=np.float32)
+        left, top, width = rows[:, 0], rows[:, 1], words[:, 2] + words[:, 6]
+        np.maximum(np.minimum(left, viewport[0] - width), 0, out=left)
+        np.maximum(top - atlas.height, 0, out=top)
+        _stack(left, top, width, atlas.height)
 
-        self._program.use()
-        gl.glUniform2f(self._program.uniform("viewport"), *viewport)
+        self._program.use(viewport=viewport)
         atlas.texture.bind()
-        self._quads.draw(rows.reshape(-1, 9))
+        self._quads.draw(rows)

@@ -29,9 +29,16 @@ def _palette(classes: int) -> Floats:
     return np.array([class_colour(class_id) for class_id in range(classes)], np.float32)
 
 
+@lru_cache(maxsize=16)
+def _box_matrix(zoom: Affine) -> Floats:
+    """Scales rows of left, top, right and bottom. A mirror swaps left and right."""
+    matrix = np.diag(np.array([zoom.xx, zoom.yy] * 2, np.float32))
+    return matrix[[2, 1, 0, 3]] if zoom.xx < 0 else matrix
+
+
 def _names_and_tints(objects: Objects) -> tuple[list[str], Floats]:
     names = [objects.labels[class_id] for class_id in objects.classes.tolist()]
-    tints: ArrayLike = _palette(len(objects.labels))[objects.classes]
+    tints: ArrayLike = _palette(len(objects.labels)).take(objects.classes, axis=0)
     if (sides := objects.extras.get("handedness")) is not None:
         names = [f"{side} {name}" for side, name in zip(sides, names, strict=True)]
         tints = [SIDE_COLOURS[side] for side in sides]
@@ -41,7 +48,7 @@ def _names_and_tints(objects: Objects) -> tuple[list[str], Floats]:
             name[:_MAX_NAME] + f" #{id_}" * bool(id_) for name, id_ in zip(names, ids, strict=True)
         ]
         tints = tints if sides is not None else [track_colour(id_) for id_ in ids]
-    return names, np.array(tints, np.float32)
+    return names, np.asarray(tints, np.float32)
 
 
 class Renderer:
@@ -97,15 +104,14 @@ class Renderer:
     ) -> None:
         scores = np.concatenate([objects.scores for objects in models])
         order, thickness = scores.argsort(kind="stable"), _THICKNESS * scale  # the best go on top
-        boxes = np.concatenate([objects.boxes for objects in models])[order]
-        boxes *= (zoom.xx, zoom.yy) * 2
-        boxes[:, ::2] = np.sort(boxes[:, ::2] + zoom.x0)  # a mirror swaps left and right
-        self._box_program.use()
-        gl.glUniform2f(self._box_program.uniform("viewport"), *viewport)
-        gl.glUniform1f(self._box_program.uniform("thickness"), thickness)
-        self._boxes.draw(np.hstack([boxes, tints[order]]), _RING_CORNERS)
+        boxes = np.concatenate([objects.boxes for objects in models])
+        rows = np.concatenate([boxes @ _box_matrix(zoom), tints], axis=1).take(order, axis=0)
+        if zoom.x0:
+            rows[:, 0:4:2] += zoom.x0
+        self._box_program.use(viewport=viewport, thickness=thickness)
+        self._boxes.draw(rows, _RING_CORNERS)
         labels = [names[index] for index in order.tolist()]
-        corners = boxes[:, :2] - [thickness / 2, 0]
+        rows[:, 0] -= thickness / 2
         self._labels.draw(
-            labels, scores[order], corners, tints[order], viewport, round(_FONT_SIZE * scale)
+            labels, scores[order], rows[:, :2], rows[:, 4:], viewport, round(_FONT_SIZE * scale)
         )

@@ -5,7 +5,7 @@ import numpy as np
 from ..frame import Floats
 from ..geometry import Affine, Size
 from ..objects import Objects
-from .gl import Program, Quads, gl
+from .gl import Program, Quads
 from .style import SIDE_COLOURS
 
 _MIDDLE = 0.96, 0.96, 0.96
@@ -38,7 +38,5 @@ class SkeletonLayer:
         # A detector's keypoints carry its box's score, which has passed its own threshold.
         visible = (keypoints[..., 2] > objects.visible_above) | (not objects.bones)
 
-        self._program.use()
-        gl.glUniform2f(self._program.uniform("viewport"), *viewport)
-        gl.glUniform1f(self._program.uniform("edging"), 0.45)
+        self._program.use(viewport=viewport, edging=0.45)
         self._quads.draw(rows[visible[:, starts] & visible[:, ends]])

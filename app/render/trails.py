@@ -4,7 +4,7 @@ import numpy as np
 
 from ..frame import Floats
 from ..geometry import Affine, Size
-from .gl import Program, Quads, gl
+from .gl import Program, Quads
 
 
 class TrailLayer:
@@ -18,7 +18,5 @@ class TrailLayer:
         rows = np.empty((len(points), points.shape[1] - 1, 8), np.float32)
         rows[..., 0:2], rows[..., 2:4] = points[:, :-1], points[:, 1:]
         rows[..., 4], rows[..., 5:] = np.linspace(0.4, 2, rows.shape[1]) * scale, tints[:, None]
-        self._program.use()
-        gl.glUniform2f(self._program.uniform("viewport"), *viewport)
-        gl.glUniform1f(self._program.uniform("edging"), 0)  # or each piece would shade the last
+        self._program.use(viewport=viewport, edging=0)  # or each piece would shade the last
         self._quads.draw(rows[np.any(points[:, :-1] != points[:, 1:], axis=2)])

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from ..frame import LAYOUTS, Frame, plane_shapes, rgb_matrix
+from ..frame import LAYOUTS, Colour, Frame, plane_shapes, rgb_matrix
 from ..geometry import Affine, Size, upright_to_stored
 from .bridge import Bridge
 from .gl import Program, Texture, gl
@@ -20,16 +19,19 @@ def _units(layout: str) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=64)
-def _uniforms(layout: str, size: Size, rotation: int, mirrored: bool) -> tuple[Any, ...]:
+def _uniforms(
+    layout: str, size: Size, colour: Colour, rotation: int, mirrored: bool
+) -> dict[str, tuple[float, ...]]:
     channels, upright = LAYOUTS[layout], size[::-1] if rotation % 180 else size
-    spans = [np.multiply(c.size(size), (c.span_x, c.span_y)) for c in channels]
+    spans = np.array([np.multiply(c.size(size), (c.span_x, c.span_y)) for c in channels])
     to_upright = (Affine(-1, 0, 1) if mirrored else Affine()).then(Affine.scaling(*upright))
-    return (
-        np.array(_units(layout), np.int32),
-        np.eye(4, dtype=np.float32)[[channel.offset for channel in channels]],
-        1 / np.array(spans, np.float32),
-        np.array(to_upright.then(upright_to_stored(size, rotation)), np.float32),
-    )
+    return {
+        "planes": _units(layout),
+        "components": tuple(np.eye(4)[[channel.offset for channel in channels]].flat),
+        "per_pixel": tuple((1 / spans).flat),
+        "to_rgb": tuple(rgb_matrix(colour).flat),
+        "to_stored": to_upright.then(upright_to_stored(size, rotation)),
+    }
 
 
 class _Picture:
@@ -70,15 +72,8 @@ class VideoLayer:
     def draw(self, frame: Frame, tile: int, viewport: Size, mirrored: bool) -> None:
         mipmaps = frame.size[0] > 2 * viewport[0]  # bilinear sampling alone would shimmer
         self._pictures[tile].bind(frame, mipmaps, self.bridge)
-        units, components, per_pixel, to_stored = _uniforms(
-            frame.layout, frame.stored_size, frame.rotation, mirrored
+        self._program.use(
+            **_uniforms(frame.layout, frame.stored_size, frame.colour, frame.rotation, mirrored)
         )
-        uniform = self._program.uniform
-        self._program.use()
-        gl.glUniform1iv(uniform("planes"), 3, units)
-        gl.glUniform4fv(uniform("components"), 3, components)
-        gl.glUniform2fv(uniform("per_pixel"), 3, per_pixel)
-        gl.glUniformMatrix4x3fv(uniform("to_rgb"), 1, True, rgb_matrix(frame.colour))
-        gl.glUniformMatrix3x2fv(uniform("to_stored"), 1, True, to_stored)
         gl.glBindVertexArray(self._no_attributes)
         gl.glDrawArrays(gl.GL_TRIANGLE_STRIP, 0, 4)

@@ -50,8 +50,7 @@ class Painter:
         gl.glViewport(0, 0, *pixels)
         gl.glEnable(gl.GL_BLEND)
         gl.glEnable(gl.GL_SCISSOR_TEST)
-        self._program.use()
-        gl.glUniform2f(self._program.uniform("display"), *imgui.get_io().display_size)
+        self._program.use(display=tuple(imgui.get_io().display_size))
         gl.glBindVertexArray(self._array)
         gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._vertices)
         for part in parts:

@@ -89,6 +89,13 @@ def test_masks_are_drawn_where_they_are_exported(canvas):
     assert (drawn[..., 1] > 240).sum() > 200, "an outline"
 
 
+def test_more_masks_than_one_texture_holds_are_all_drawn(canvas):
+    grid = np.pad(np.full((1000, 2), 255, np.uint8), 1)  # 40 of them exceed any driver's limit
+    places = [Affine.scaling(2, 0.1, 8 * n, 130) for n in range(40)]
+    drawn = canvas.paint(with_parts(40, masks=tuple(Mask(grid, p, (320, 240)) for p in places)))
+    assert (drawn[180, 4::8, 1] > 120).all()
+
+
 def test_a_masks_opacity_and_outline_follow_the_look():
     from viewfinder.render.canvas import Canvas
 
