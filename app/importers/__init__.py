@@ -22,7 +22,7 @@ class Format(NamedTuple):
 
 FORMATS = {
     "darknet": Format(1, {"cfg": ".cfg", "weights": ".weights"}),
-    "tflite": Format(1, {"weights": ".tflite"}),
+    "tflite": Format(2, {"weights": ".tflite"}),
     "tensorflow": Format(1, {"weights": ".pb"}),
     "onnx": Format(3, {"weights": ".onnx"}),
     "torchvision": Format(1, {"weights": ".pth"}, score=0.5),

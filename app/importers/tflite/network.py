@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...graph.builder import GraphBuilder
 from ..faults import Damaged, Unsupported
 from ..nhwc import NCHW, Value, laid_out
-from .constants import quantised_range, values_of
+from .constants import is_quantised, quantised_range, values_of
 from .file import Operator, Tensor
 
 MAX_PARAMETERS = 1 << 27
@@ -132,6 +132,12 @@ class Layer:
         low, high = max(lows), min(highs)
         if (low, high) == _FUSED[1]:
             tensor = self.graph.node("Relu", tensor)
+        elif is_quantised(self.output) and low < 0:
+            # Each has a range of its own. TensorRT 8 would compile a kernel for each, for tens of
+            # seconds, unless the bounds are tensors.
+            channels = np.ones((*self.output.shape[-1:], 1, 1) if nchw else self.output.shape[-1:])
+            tensor = self.graph.node("Max", tensor, self.graph.constant(channels * low))
+            tensor = self.graph.node("Min", tensor, self.graph.constant(channels * high))
         elif (low, high) != _FUSED[0]:
             tensor = self.graph.clip(tensor, low, high)
         return Value(tensor, nchw)
