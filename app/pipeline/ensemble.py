@@ -128,6 +128,7 @@ class Ensemble:
             asked = [stage.criteria for stage in self.stages]  # once: the panel may change them
             crew.submit(image, asked, shot)
             yield
+            timings = {"decode": frame.read_seconds, **image.timings()}  # while the GPU is busy
             found, seconds, invalid = crew.collect()
             objects = {
                 own.model: shot.followed(own, frame, criteria)
@@ -138,8 +139,7 @@ class Ensemble:
         for blueprint, count in zip(self.blueprints, invalid, strict=True):
             if count:
                 self._warn_once(blueprint.model, _OVERFLOW, blueprint.model.name)
-        timings = {"decode": frame.read_seconds, **image.timings(), **seconds}
-        yield Result(frame, objects, timings, time.perf_counter() - start, sum(invalid))
+        yield Result(frame, objects, timings | seconds, time.perf_counter() - start, sum(invalid))
 
     def _warn_once(self, model: Model, message: str, *details: str) -> None:
         if model.name not in self._warned:

@@ -5,7 +5,7 @@ GL objects are not deleted one by one: they go with their context.
 
 import ctypes
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.resources import files
 from typing import Any
@@ -67,7 +67,7 @@ class Program:
         if not gl.glGetProgramiv(program, gl.GL_LINK_STATUS):
             raise _refused(name, gl.glGetProgramInfoLog(program))
         self._setters: dict[str, Callable[[Any], None]] = {}
-        self._values: dict[str, object] = {}
+        self._values: Mapping[str, object] = {}
         for index in range(gl.glGetProgramiv(program, gl.GL_ACTIVE_UNIFORMS)):
             full_name, count, kind = gl.glGetActiveUniform(program, index)
             uniform = full_name.decode().removesuffix("[0]")

@@ -124,7 +124,7 @@ class Image(Protocol):
     def frame(self) -> Frame: ...
 
     def timings(self) -> Seconds:
-        """Valid once a segment that read the image has been waited for."""
+        """Waits for the upload."""
 
 
 class Step(Protocol):

@@ -17,7 +17,7 @@ from ..contract import MAX_BLENDED, MAX_CANDIDATES, MAX_DETECTIONS, MAX_PEAKS, U
 from . import driver_version
 from .device import Device, check, current_device
 
-SOURCES = ("warp.cu", "select.cu", "blend.cu", "link.cu", "sift.cu", "align.cu", "pick.cu")
+SOURCES = tuple(sorted(f.name for f in files(__package__).iterdir() if f.name.endswith(".cu")))
 _HEADERS = "suppress.cuh", "regions.cuh"
 _CONSTANTS = {
     "MAX_BLENDED": MAX_BLENDED,

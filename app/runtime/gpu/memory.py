@@ -10,7 +10,7 @@ from cuda.bindings import driver as cu
 from numpy.typing import NDArray
 
 from ...frame import Bytes
-from .device import Device, check, new_event, new_stream
+from .device import Device, check, new_stream
 
 PARAMETER_BYTES = 1 << 16
 _ALIGNMENT = 16
@@ -39,7 +39,8 @@ class Workspace:
         self.cleanup = ExitStack()
         self.stream = new_stream()
         self.cleanup.callback(cu.cuStreamDestroy, self.stream)
-        self._parameters = Mirrored(self.mapped(PARAMETER_BYTES).host, self.zeros(PARAMETER_BYTES))
+        self._host_parameters = self.mapped(PARAMETER_BYTES)
+        self._device_parameters = self.zeros(PARAMETER_BYTES)
         self._parameter_bytes = 0
 
     def zeros(self, size: int) -> int:
@@ -70,17 +71,13 @@ class Workspace:
         start = self._parameter_bytes
         self._parameter_bytes += -(-size // _ALIGNMENT) * _ALIGNMENT
         assert self._parameter_bytes <= PARAMETER_BYTES
-        host, address = self._parameters
-        return Mirrored(host[start : start + size], address + start)
+        host = self._host_parameters.host[start : start + size]
+        return Mirrored(host, self._device_parameters + start)
 
-    def send_parameters(self) -> None:
-        host, address = self._parameters
-        check(cu.cuMemcpyHtoDAsync(address, host.ctypes.data, self._parameter_bytes, self.stream))
-
-    def event(self) -> Any:
-        event = new_event()
-        self.cleanup.callback(cu.cuEventDestroy, event)
-        return event
+    @property
+    def parameter_block(self) -> tuple[int, int, int]:
+        """Where a kernel finds what the host has written, where the steps read it, and its size."""
+        return self._host_parameters.address, self._device_parameters, self._parameter_bytes
 
     def close(self) -> None:
         self.device.enter()

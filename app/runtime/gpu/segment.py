@@ -8,12 +8,13 @@ from cuda.bindings import driver as cu
 
 from ...errors import ViewfinderError
 from ..contract import Seconds, Step
-from .device import CudaError, check, seconds_between
+from .device import CudaError, check
+from .kernels import launch
 from .memory import Workspace
 
-_RECORD_ON_REPLAY = cu.CUevent_record_flags.CU_EVENT_RECORD_EXTERNAL
 _SPOILT = cu.CUresult.CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
 _ATTEMPTS = 20
+_COPY_THREADS = 256
 
 
 def _record(space: Workspace, enqueue: Callable[[], None]) -> Any:
@@ -52,15 +53,15 @@ def capture(space: Workspace, enqueue: Callable[[], None]) -> Any:
 class GpuSegment:
     def __init__(self, space: Workspace, steps: Mapping[str, Step]) -> None:
         self._device, self._stream = space.device, space.stream
-        marks = [space.event() for _ in range(len(steps) + 1)]
-        self._spans = list(zip(steps, marks, marks[1:], strict=False))
+        host, marks = space.mapped(8 * (len(steps) + 1))
+        self._names, self._nanoseconds = tuple(steps), host.data.cast("Q")
 
         def enqueue() -> None:
-            space.send_parameters()
-            check(cu.cuEventRecordWithFlags(marks[0], space.stream, _RECORD_ON_REPLAY))
-            for step, mark in zip(steps.values(), marks[1:], strict=True):
+            block = space.parameter_block
+            launch("segment.cu", "begin", space.stream, 1, _COPY_THREADS, marks, *block)
+            for number, step in enumerate(steps.values(), start=1):
                 step.run()
-                check(cu.cuEventRecordWithFlags(mark, space.stream, _RECORD_ON_REPLAY))
+                launch("segment.cu", "mark", space.stream, 1, 1, marks + 8 * number)
 
         self._graph = capture(space, enqueue)
         self.launch()  # the first launch uploads the graph, which no frame should wait for
@@ -73,4 +74,5 @@ class GpuSegment:
     def wait(self) -> Seconds:
         self._device.enter()
         check(cu.cuStreamSynchronize(self._stream))
-        return {name: seconds_between(start, end) for name, start, end in self._spans}
+        marks = self._nanoseconds
+        return {name: (marks[i + 1] - marks[i]) / 1e9 for i, name in enumerate(self._names)}

@@ -96,6 +96,7 @@ __device__ float squared(float x, float y) { return x * x + y * y; }
 __device__ bool too_close(float4 a, float4 b, const Rivalry& rivalry) {
     const float shared = fmaxf(fminf(a.z, b.z) - fmaxf(a.x, b.x), 0.0f) *
                          fmaxf(fminf(a.w, b.w) - fmaxf(a.y, b.y), 0.0f);
+    if (!(shared > 0)) return false;  // as for most pairs, which spares a division
     const float iou = shared / ((a.z - a.x) * (a.w - a.y) + (b.z - b.x) * (b.w - b.y) - shared);
     if (rivalry.diou_exponent < 0 || !(iou > rivalry.overlap)) return iou > rivalry.overlap;
     const float hull = squared(fmaxf(a.z, b.z) - fminf(a.x, b.x), fmaxf(a.w, b.w) - fminf(a.y, b.y));
@@ -103,42 +104,40 @@ __device__ bool too_close(float4 a, float4 b, const Rivalry& rivalry) {
     return iou - powf(apart / hull, rivalry.diou_exponent) > rivalry.overlap;
 }
 
-__device__ float4 from_lane(float4 box, int lane) {
-    return {__shfl_sync(ALL_LANES, box.x, lane), __shfl_sync(ALL_LANES, box.y, lane),
-            __shfl_sync(ALL_LANES, box.z, lane), __shfl_sync(ALL_LANES, box.w, lane)};
-}
-
 // Goes through sorted keys, which `decode` turns into candidates, and says how many stay. Each that
 // does goes into the two arrays, and is told to `keep(slot, key, candidate)`.
 //
 // This is serial, so it goes 32 candidates at a time: each warp holds one against the boxes kept so
-// far and against the other 31, and then bit masks settle all 32.
+// far and against the other 31. Then the first warp settles all 32 by bit masks, while the second
+// fetches the next.
 template <class Decode, class Keep>
 __device__ int suppress_greedily(const Key* best, int count, int most, const Rivalry r, Decode decode,
                                  Keep keep, float4* kept_boxes, int* kept_labels) {
+    __shared__ Candidate batch[LANES];
     __shared__ int kept_total;
     __shared__ unsigned rivals[LANES];  // better candidates that suppress this one, if they stay
     __shared__ bool beaten[LANES];      // by a box that is already kept
     const int lane = threadIdx.x % LANES, turn = threadIdx.x / LANES;
+    const auto fetch = [&](int index) {
+        if (turn == 1) batch[lane] = index < count ? decode(place_of(best[index])) : Candidate{};
+    };
 
+    fetch(lane);
+    __syncthreads();
     int kept = 0;
     for (int first = 0; first < count && kept < most; first += LANES) {
-        const Key key = best[min(first + lane, count - 1)];
-        const Candidate mine = decode(place_of(key));
-
-        const float4 its_box = from_lane(mine.box, turn);
-        const int its_label = __shfl_sync(ALL_LANES, mine.label, turn);
-        const bool is_eligible = __shfl_sync(ALL_LANES, int(mine.eligible), turn);
-        bool lost = first + turn >= count || !is_eligible;
+        const Candidate mine = batch[lane], its = batch[turn];
+        bool lost = !its.eligible;
         for (int i = lane; i < kept && !lost; i += LANES)
-            lost = (!r.by_class || kept_labels[i] == its_label) && too_close(kept_boxes[i], its_box, r);
+            lost = (!r.by_class || kept_labels[i] == its.label) && too_close(kept_boxes[i], its.box, r);
         lost = __any_sync(ALL_LANES, lost);
-        const bool is_rival =
-            lane < turn && (!r.by_class || mine.label == its_label) && too_close(mine.box, its_box, r);
+        const bool is_rival = !lost && lane < turn && (!r.by_class || mine.label == its.label) &&
+                              too_close(mine.box, its.box, r);
         const unsigned its_rivals = __ballot_sync(ALL_LANES, is_rival);
         if (lane == 0) rivals[turn] = its_rivals, beaten[turn] = lost;
         __syncthreads();
 
+        fetch(first + LANES + lane);
         if (turn == 0) {
             unsigned stay = __ballot_sync(ALL_LANES, !beaten[lane]);
 #pragma unroll
@@ -148,7 +147,7 @@ __device__ int suppress_greedily(const Key* best, int count, int most, const Riv
             if (stay >> lane & 1 && slot < most) {
                 kept_boxes[slot] = mine.box;
                 kept_labels[slot] = mine.label;
-                keep(slot, key, mine);
+                keep(slot, best[first + lane], mine);
             }
             if (lane == 0) kept_total = min(kept + __popc(stay), most);
         }

@@ -85,9 +85,11 @@ class DeviceImage:
         self.address, _, self._started, self.arrived = block.buffer
 
     def timings(self) -> Seconds:
-        return (
-            {} if self.frame.resident else {"upload": seconds_between(self._started, self.arrived)}
-        )
+        if self.frame.resident:
+            return {}
+        self._block.device.enter()
+        check(cu.cuEventSynchronize(self.arrived))
+        return {"upload": seconds_between(self._started, self.arrived)}
 
 
 class Uploader:
