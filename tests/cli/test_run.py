@@ -125,3 +125,11 @@ def test_help_loads_nothing_heavy():
     modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "--headless" in done.stdout and "viewfinder.cli" in modules
     assert not modules & {"cuda", "tensorrt", "OpenGL", "onnxruntime", "numpy", "av"}
+
+
+def test_onnx_runtime_keeps_no_telemetry(model, video, tmp_path):
+    asked = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), **NO_DISPLAY}
+    inherited = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    command = *VIEWFINDER, "run", video, "-m", model, "--headless", "--backend", "onnxruntime"
+    subprocess.run([*command, "--frames", "1"], env=inherited | asked, check=True)
+    assert not list(tmp_path.rglob("Microsoft"))
