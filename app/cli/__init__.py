@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +14,7 @@ from ..errors import ViewfinderError, explain
 from .arguments import parse
 
 CHECK_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_ECHO_SECONDS = 0.5  # `timeout` and `make` signal both a process and its group
 
 
 def execute(arguments: Sequence[str] | None = None) -> int:
@@ -45,14 +47,18 @@ def _load_plugins(files: Sequence[Path]) -> None:
 
 
 def main() -> int:
+    interrupted = 0.0  # when
+
     def interrupt(number: int, frame: object) -> None:
-        interrupted.set()
-        signal.signal(number, signal.SIG_DFL)  # a second one does not wait for files to be closed
-        raise KeyboardInterrupt
+        nonlocal interrupted
+        if not interrupted:
+            interrupted = time.monotonic()
+            raise KeyboardInterrupt
+        if time.monotonic() - interrupted > _ECHO_SECONDS:
+            os._exit(INTERRUPTED)  # a second one does not wait for files to be closed
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the locale
-    interrupted = threading.Event()
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
@@ -60,10 +66,10 @@ def main() -> int:
     try:
         status = execute()
     except (KeyboardInterrupt, Exception):
-        if not interrupted.is_set():  # native modules turn an interrupt into errors of their own
+        if not interrupted:  # native modules turn an interrupt into errors of their own
             raise
-    if interrupted.is_set():
+    if interrupted:
         status = INTERRUPTED
-    if interrupted.is_set() or threading.active_count() > 1:
+    if interrupted or threading.active_count() > 1:
         os._exit(status)  # a thread stuck in a driver or on a pipe must not hold up the exit
     return status

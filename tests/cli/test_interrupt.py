@@ -15,13 +15,15 @@ from tests.support import markers, media
 from tests.support.waiting import VIEWFINDER, until
 
 
-def interrupt(*arguments, when):
+def interrupt(*arguments, when, times=1):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*VIEWFINDER, *arguments], start_new_session=True, **pipes) as process:
         try:
             until(lambda: when(process))
             time.sleep(0.1)  # Python misses a signal that comes just before a blocking call
-            os.killpg(process.pid, signal.SIGINT)
+            for _ in range(times):
+                os.killpg(process.pid, signal.SIGINT)
+                time.sleep(0.002)
             process.wait(timeout=10)
             messages = process.stderr.read()
         finally:
@@ -36,7 +38,8 @@ def long_video(tmp_path_factory):
     return media.write_video(tmp_path_factory.mktemp("long") / "long.mp4", pictures)
 
 
-def test_a_run_leaves_playable_video_and_whole_lines(model, long_video, tmp_path):
+@pytest.mark.parametrize("times", [1, 2], ids=["once", "twice, as by timeout"])
+def test_a_run_leaves_playable_video_and_whole_lines(model, long_video, tmp_path, times):
     results, video = tmp_path / "a.jsonl", tmp_path / "a.mp4"
     arguments = (
         "run",
@@ -49,7 +52,11 @@ def test_a_run_leaves_playable_video_and_whole_lines(model, long_video, tmp_path
         "--record",
         video,
     )
-    interrupt(*arguments, when=lambda _: results.exists() and results.read_text().count("\n") > 20)
+
+    def has_begun(_):
+        return results.exists() and results.read_text().count("\n") > 20
+
+    interrupt(*arguments, when=has_begun, times=times)
     numbers = [json.loads(line)["frame"] for line in results.read_text().split("\n")[:-1]]
     assert results.read_text().endswith("\n")
     assert numbers == list(range(len(media.read_video(video))))
