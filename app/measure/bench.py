@@ -83,6 +83,8 @@ def bench(
         for run, watch in zip(runs, watches, strict=True):
             run.player.feed.give_back()
             watch.dropped = run.player.feed.dropped
+            if isinstance(source := run.player.feed.source, AsCamera):
+                watch.end = max(watch.end, source.next_due)  # or the rate would beat the camera's
         return watches
 
     if plan.warmup:

@@ -42,6 +42,10 @@ class AsCamera(Source):
         self._period, self._number, self._due = 1 / (source.rate or 30), 0, 0.0
         self._first = source.read()  # which sets the decoder up
 
+    @property
+    def next_due(self) -> float:
+        return self._due + self._period
+
     def read(self) -> Frame | None:
         if self._number == self._limit:
             return None

@@ -77,6 +77,7 @@ class Run:
         except Exception as error:
             self.error = error
         finally:
+            self.player.feed.watched = False  # other sources may go on
             under_way.clear()
             self._let_go()
             self.ended = time.perf_counter()

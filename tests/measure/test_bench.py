@@ -78,3 +78,8 @@ def test_a_source_is_not_rewound_while_the_warm_up_still_reads_it(cpu, model):
     with Ensemble(cpu, Choice((str(model),)).models()) as ensemble:
         report = bench([Slow(markers.picture(), 0.9, live=False)], ensemble, Plan(1, warmup=1))
     assert report["frames"] == 1
+
+
+def test_a_file_played_live_is_no_faster_than_its_own_rate(cli, model, video):
+    output = cli("bench", video, "-m", model, "--live", "--frames", 3, "--json", "-")[1]
+    assert json.loads(output)["fps"] <= 30

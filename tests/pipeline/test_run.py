@@ -132,3 +132,12 @@ def test_showing_a_paused_frame_anew_leaves_later_results_as_they_were(cpu, demo
 def test_a_repeating_file_starts_over(cpu, video):
     with closing(Feed(open_source(str(video)), cpu.pin, repeat=True)) as feed:
         assert [feed.next().number for _ in range(65)] == [number % 30 for number in range(65)]
+
+
+def test_a_run_that_has_had_its_frames_drops_no_more(cpu):
+    source = PacedSource(PICTURE, 0.002, live=True, count=100_000)
+    with Run(Player(feed := Feed(source, cpu.pin)), Ensemble(cpu), limit=2) as run:
+        run.finished.wait()
+        dropped, given = feed.dropped, source.given
+        until(lambda: source.given > given + 20)
+        assert feed.dropped <= dropped + 1
