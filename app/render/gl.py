@@ -79,7 +79,8 @@ class Program:
         gl.glUseProgram(self._id)
         if uniforms != self._values:
             for name, value in uniforms.items() - self._values.items():
-                self._setters[name](np.ravel(value).tolist())
+                if name in self._setters:  # a driver may have optimised it away
+                    self._setters[name](np.ravel(value).tolist())
             self._values = uniforms
 
 

@@ -3,13 +3,13 @@
 import io
 import struct
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..frame import Floats
+from ..frame import Bytes, Floats
 from ..geometry import Rect, Size
 from .gl import Program, Quads, Texture
 from .style import font_file, system_font_for
@@ -17,6 +17,10 @@ from .style import font_file, system_font_for
 _ATLAS_SIDE = 2048
 _MAX_LETTERS = 40
 _MAX_STACK = 3
+_KEPT_WORDS = 1024
+
+Name = str | tuple[str, int]
+"""With its track's id, if it has one."""
 
 
 class Atlas:
@@ -36,28 +40,39 @@ class Atlas:
         if font_size != self._font_size:
             self._font_size, self.height = font_size, round(1.3 * font_size)
             self._font = ImageFont.truetype(io.BytesIO(font_file("Semibold")), font_size)
+            self._shaped = lru_cache(_KEPT_WORDS)(self._shape)
             self._clear()
         elif self._full:
             self._clear()
 
-    def _add(self, text: str | int) -> Rect:
-        """A name, or a percentage."""
-        word = f" {text[:_MAX_LETTERS]} " if isinstance(text, str) else f" {text}% "
-        font = self._font
-        if file := system_font_for(word):
-            font = ImageFont.truetype(file, self._font_size)
-        width, height = min(round(font.getlength(word)), _ATLAS_SIDE), self.height
+    def _add(self, text: Name | int) -> Rect:
+        """A name, or a percentage. Ids are many and short-lived, so they are joined from digits."""
+        match text:
+            case (name, track):
+                pieces = [f" {name[:_MAX_LETTERS]} #", *str(track), " "]
+            case str():
+                pieces = [f" {text[:_MAX_LETTERS]} "]
+            case _:
+                pieces = [f" {text}% "]
+        pixels = np.concatenate([*map(self._shaped, pieces)], axis=1)[:, :_ATLAS_SIDE]
+        height, width = pixels.shape
         if self._left + width > _ATLAS_SIDE:
             self._left, self._top = 0, self._top + height
         if self._top + height > _ATLAS_SIDE:
             self._full = True
             return Rect(0, 0, 0, height)
-        image = Image.new("L", (width, height))
-        ImageDraw.Draw(image).text((0, self._font_size * 0.95), word, 255, font, anchor="ls")
         place = Rect(self._left, self._top, width, height)
-        self.texture.paste(np.asarray(image)[..., None], place.left, place.top)
+        self.texture.paste(pixels[..., None], place.left, place.top)
         self._left += width
         return place
+
+    def _shape(self, word: str) -> Bytes:
+        font = self._font
+        if file := system_font_for(word):
+            font = ImageFont.truetype(file, self._font_size)
+        image = Image.new("L", (round(font.getlength(word)), self.height))
+        ImageDraw.Draw(image).text((0, self._font_size * 0.95), word, 255, font, anchor="ls")
+        return np.asarray(image)
 
 
 def _stack(left: Floats, top: Floats, width: Floats, height: float) -> None:
@@ -81,7 +96,7 @@ class LabelLayer:
 
     def draw(
         self,
-        names: Sequence[str],
+        names: Sequence[Name],
         scores: Floats,
         corners: Floats,
         tints: Floats,

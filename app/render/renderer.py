@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..frame import Floats
 from ..geometry import Affine, Rect, Size
 from ..objects import Objects
 from ..pipeline.result import Result
 from .gl import Program, Quads, gl
-from .labels import LabelLayer
+from .labels import LabelLayer, Name
 from .masks import MaskLayer
 from .skeletons import SkeletonLayer
 from .style import SIDE_COLOURS, Look, class_colour, track_colour
@@ -21,7 +20,6 @@ from .video import VideoLayer
 _FONT_SIZE = 15
 _THICKNESS = 2
 _RING_CORNERS = 10
-_MAX_NAME = 30  # letters, so that an id after it is not cut off
 
 
 @lru_cache(maxsize=16)
@@ -36,19 +34,19 @@ def _box_matrix(zoom: Affine) -> Floats:
     return matrix[[2, 1, 0, 3]] if zoom.xx < 0 else matrix
 
 
-def _names_and_tints(objects: Objects) -> tuple[list[str], Floats]:
+def _names_and_tints(objects: Objects) -> tuple[Sequence[Name], Floats]:
     names = [objects.labels[class_id] for class_id in objects.classes.tolist()]
-    tints: ArrayLike = _palette(len(objects.labels)).take(objects.classes, axis=0)
     if (sides := objects.extras.get("handedness")) is not None:
         names = [f"{side} {name}" for side, name in zip(sides, names, strict=True)]
-        tints = [SIDE_COLOURS[side] for side in sides]
-    if objects.tracks is not None:
-        ids = objects.tracks.tolist()
-        names = [
-            name[:_MAX_NAME] + f" #{id_}" * bool(id_) for name, id_ in zip(names, ids, strict=True)
-        ]
-        tints = tints if sides is not None else [track_colour(id_) for id_ in ids]
-    return names, np.asarray(tints, np.float32)
+        tints = np.array([SIDE_COLOURS[side] for side in sides], np.float32)
+    elif objects.tracks is not None:
+        tints = np.array([*map(track_colour, objects.tracks.tolist())], np.float32)
+    else:
+        tints = _palette(len(objects.labels)).take(objects.classes, axis=0)
+    if objects.tracks is None:
+        return names, tints
+    pairs = zip(names, objects.tracks.tolist(), strict=True)
+    return [(name, id_) if id_ else name for name, id_ in pairs], tints
 
 
 class Renderer:
@@ -96,7 +94,7 @@ class Renderer:
     def _draw_boxes(
         self,
         models: Sequence[Objects],
-        names: Sequence[str],
+        names: Sequence[Name],
         tints: Floats,
         zoom: Affine,
         viewport: Size,

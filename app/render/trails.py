@@ -14,9 +14,13 @@ class TrailLayer:
     def draw(
         self, trails: Floats, tints: Floats, zoom: Affine, viewport: Size, scale: float
     ) -> None:
-        points = trails * (zoom.xx, zoom.yy) + (zoom.x0, zoom.y0)
-        rows = np.empty((len(points), points.shape[1] - 1, 8), np.float32)
-        rows[..., 0:2], rows[..., 2:4] = points[:, :-1], points[:, 1:]
-        rows[..., 4], rows[..., 5:] = np.linspace(0.4, 2, rows.shape[1]) * scale, tints[:, None]
+        # Axis by axis, since NumPy is slow over pairs.
+        x, y = trails[..., 0] * zoom.xx + zoom.x0, trails[..., 1] * zoom.yy + zoom.y0
+        ends = x[:, :-1], y[:, :-1], x[:, 1:], y[:, 1:]
+        radii = np.linspace(0.4 * scale, 2 * scale, trails.shape[1] - 1)
+        rows = np.empty((len(trails), len(radii), 8), np.float32)
+        for column, values in enumerate((*ends, radii, *tints.T[..., None])):
+            rows[..., column] = values
+        has_moved = (ends[0] != ends[2]) | (ends[1] != ends[3])
         self._program.use(viewport=viewport, edging=0)  # or each piece would shade the last
-        self._quads.draw(rows[np.any(points[:, :-1] != points[:, 1:], axis=2)])
+        self._quads.draw(rows.reshape(-1, 8).compress(has_moved.ravel(), axis=0))

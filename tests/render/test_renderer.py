@@ -148,6 +148,17 @@ def test_left_and_right_are_told_apart_and_unseen_points_are_left_out(canvas):
     assert (drawn[150:230, 90:110] == 90 / 255).all()
 
 
+def test_an_id_reads_as_if_it_were_part_of_the_name(canvas):
+    def drawn(label, track):
+        [found] = result(GREY, (50, 60, 250, 200, 0.9, 0), labels=[label]).objects.values()
+        shown = Result(GREY, {"m": replace(found, tracks=np.int32([track]))}, {}, 0)
+        return canvas.paint(shown)[40:59, :, :3].max(axis=2) < 70  # the dark of the letters
+
+    columns = [np.flatnonzero(ink.any(axis=0)) for ink in (drawn("cat", 107), drawn("cat #107", 0))]
+    assert abs(columns[0][-1] - columns[1][-1]) <= 3 and columns[0][0] == columns[1][0]
+    assert (drawn("cat", 107) != drawn("cat", 170)).any()
+
+
 def test_more_labels_than_the_atlas_holds_do_not_spoil_the_next_picture(canvas):
     plain, labels = result(GREY, (50, 60, 250, 200, 0.9, 0)), [f"{n}{'W' * 99}" for n in range(500)]
     expected = canvas.paint(plain)
