@@ -26,10 +26,13 @@ def main() -> int:
     kind = "gpu" if backend.gpu else "cpu"
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("--only", choices=PARTS[kind], action="append", help="the docs are then left alone")
+    names = sorted({*PARTS["gpu"], *PARTS["cpu"]})
+    add("--only", choices=names, action="append", help="the docs are then left alone")
     add("--torch", metavar="PYTHON", help="one that has torchvision and onnx; else it is set up")
     add("--mediapipe", metavar="PYTHON", help="one that has MediaPipe 0.10.21; likewise")
     options = parser.parse_args()
+    if unfit := [part for part in options.only or () if part not in PARTS[kind]]:
+        parser.error(f"{unfit[0]} is for a machine {'with no' if backend.gpu else 'with a'} GPU")
     if not data.EXTRA.is_dir():
         parser.error("this needs the optional test data: see docs/testing.md")
     PYTHONS.update(torch=options.torch, mediapipe=options.mediapipe)

@@ -5,6 +5,8 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
+from itertools import count
 
 import cv2
 import numpy as np
@@ -49,6 +51,13 @@ def _hundred_objects() -> Objects:
     )
 
 
+def _tracked(objects: Objects) -> Iterator[Objects]:
+    """With full trails, and five new ids in each frame."""
+    trails = objects.boxes[:, None, :2] + np.arange(30, dtype=np.float32)[:, None]
+    for first in count(1, 5):
+        yield replace(objects, tracks=np.arange(first, first + 100, dtype=np.int32), trails=trails)
+
+
 def _by_opencv(picture: np.ndarray, objects: Objects) -> None:
     for found in objects:
         left, top, right, bottom = map(int, found.box)
@@ -67,10 +76,12 @@ def drawing() -> Iterator[Figure]:
             shown[decoder] = [Result(source.read(), {"made up": objects}, {}, 0) for _ in range(2)]
     picture, size = shown["cpu"][0].image("bgr"), (WIDTH, HEIGHT)
     bare = Result(shown["cpu"][0].frame, {}, {}, 0)
+    tracked = (Result(bare.frame, {"made up": found}, {}, 0) for found in _tracked(objects))
     with closing(Canvas()) as canvas:
         contenders = {
             "bare": lambda call: canvas._draw(bare, size),
             "same": lambda call: canvas._draw(shown["cpu"][0], size),
+            "tracked": lambda call: canvas._draw(next(tracked), size),
             **{
                 name: lambda call, two=two: canvas._draw(two[call % 2], size)
                 for name, two in shown.items()
@@ -80,9 +91,10 @@ def drawing() -> Iterator[Figure]:
         raced = canvas._thread.submit(race, contenders, 3, 100).result()  # as the window draws
     took = {name: np.median(times) for name, times in raced.items()}
     beside = f"; OpenCV takes {took['OpenCV']:.1f} ms"
-    what = "Drawing 100 boxes, masks and labels, and a 1080p picture"
+    what = "Drawing 100 boxes, masks and labels over a loaded 1080p picture"
     yield at_most(what, took["same"], 1, "{:.2f} ms", beside)
     yield Figure("The picture alone", f"{took['bare']:.2f} ms")
+    yield Figure("All of it, with trails and five new ids a frame", f"{took['tracked']:.2f} ms")
     for name, origin in ("cpu", "from the host"), ("nvdec", "from NVDEC"):
         if name in took:
             yield Figure(f"All of it, with a new picture {origin}", f"{took[name]:.2f} ms")

@@ -17,7 +17,7 @@ from .bare import BareEngine
 from .common import h264_clip, seeded_yolov4
 from .rows import Figure, at_least
 
-CAMERAS = 16, 24, 32, 40, 48, 64, 96
+CAMERAS = 16, 32, 40, 48, 64, 96
 LATEST_MS = 33
 
 
@@ -29,9 +29,12 @@ def measure() -> Iterator[Figure]:
     ):
         lanes = [stack.enter_context(closing(backend.lane())) for _ in range(backend.depth)]
         engines = [BareEngine(lane, ensemble.blueprints[0].network) for lane in lanes]
-        yield from _one_file(ensemble, engines[0])
+        with ThreadPoolExecutor(len(engines)) as threads:
+            together = sum(threads.map(BareEngine.rate, engines))
+        yield Figure(f"{len(engines)} bare engines of YOLOv4 side by side", f"{together:,.0f} fps")
         yield from _cameras(ensemble)
-        yield from _limits(ensemble, engines)
+        yield from _one_file(ensemble, engines[0].rate(), together)
+        yield from _limits(ensemble)
 
 
 def replay(ensemble: Ensemble, count: int, decoder: str, plan: Plan) -> dict:
@@ -49,11 +52,13 @@ def decoding_rate(decoder: Decoder) -> float:
         return sum(1 for _ in container.decode(stream)) / (time.perf_counter() - start)
 
 
-def _one_file(ensemble: Ensemble, bare: BareEngine) -> Iterator[Figure]:
-    engine, preloaded = bare.rate(), replay(ensemble, 1, "cpu", Plan(2000, preload=True))["fps"]
+def _one_file(ensemble: Ensemble, engine: float, together: float) -> Iterator[Figure]:
+    preloaded = replay(ensemble, 1, "cpu", Plan(2000, preload=True))["fps"]
     software, hardware = map(decoding_rate, (SOFTWARE, Nvdec(ensemble.backend.gpu)))
     from_file = replay(ensemble, 1, "faster", Plan())["fps"]
-    beside = f": {preloaded:,.0f} fps against {engine:,.0f}"
+    beside = (
+        f": {preloaded:,.0f} fps against {engine:,.0f}; {preloaded / together:.0%} of the three"
+    )
     yield at_least(
         "YOLOv4, preloaded, of the bare engine's rate", preloaded / engine, 0.95, "{:.0%}", beside
     )
@@ -66,10 +71,11 @@ def _one_file(ensemble: Ensemble, bare: BareEngine) -> Iterator[Figure]:
 
 def _cameras(ensemble: Ensemble) -> Iterator[Figure]:
     for count in CAMERAS:
-        report = replay(ensemble, count, "offload", Plan(180 if count == 16 else 90, 0, live=True))
+        seconds = 10 if count == 16 else 4
+        report = replay(ensemble, count, "offload", Plan(30 * seconds, 0, live=True))
         dropped, (usual, _, late, _) = report["dropped"], report["latency_ms"].values()
         holds = not dropped and late < LATEST_MS
-        what = f"{count} streams of 1080p at 30 fps through YOLOv4"
+        what = f"{count} streams of 1080p at 30 fps through YOLOv4, for {seconds} s"
         measured = f"{dropped} dropped; median {usual:.1f} ms, p99 {late:.1f} ms"
         if count == 16:
             yield Figure(what, measured, f"none dropped; p99 < {LATEST_MS} ms", holds)
@@ -79,11 +85,16 @@ def _cameras(ensemble: Ensemble) -> Iterator[Figure]:
             break
 
 
-def _limits(ensemble: Ensemble, engines: list[BareEngine]) -> Iterator[Figure]:
+def _limits(ensemble: Ensemble) -> Iterator[Figure]:
+    """Sixteen files flat out: whole, and then with one part of the work left out."""
+    cases = {
+        "through YOLOv4": (ensemble, "offload", Plan(200, 0)),
+        "with no model": (Ensemble(ensemble.backend), "offload", Plan(200, 0)),
+        "through YOLOv4, preloaded": (ensemble, "cpu", Plan(200, 0, preload=True)),
+    }
+    for what, (models, decoder, plan) in cases.items():
+        rate = replay(models, 16, decoder, plan)["fps"]
+        yield Figure(f"Sixteen files flat out, {what}", f"{rate:,.0f} fps")
     with ThreadPoolExecutor(7) as threads:
-        together = sum(threads.map(BareEngine.rate, engines))
         hardware = sum(threads.map(decoding_rate, [Nvdec(ensemble.backend.gpu)] * 7))
-    yield Figure(f"{len(engines)} bare engines of YOLOv4 side by side", f"{together:,.0f} fps")
     yield Figure("Seven files on NVDEC alone", f"{hardware:,.0f} fps")
-    flat_out = replay(ensemble, 16, "offload", Plan(200, 0))["fps"]
-    yield Figure("Sixteen files through YOLOv4, flat out", f"{flat_out:,.0f} fps")
