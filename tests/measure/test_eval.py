@@ -135,11 +135,12 @@ def test_yolo_scores_as_with_opencv_and_pycocotools(on_coco, extra_data, tiny):
         frames.append(opencv.suppress(boxes, scores, (416, 416), picture.shape[1::-1], 0.005))
         frames[-1][:, 5] = [ids[int(number)] - 1 for number in frames[-1][:, 5]]
     theirs = coco.box_precision(truth, paths, frames)
-    print(f"AP {ours:.3f}, and OpenCV's {theirs:.3f}")
     assert ours == pytest.approx(theirs, abs=0.01)
     if report["backend"] == "tensorrt":
         half = on_coco("instances.json", tiny, *flags, "--precision", "fp16")[0]
         assert half["bbox"]["ap"] == pytest.approx(ours, abs=0.005)
+        print(f"AP {half['bbox']['ap']:.3f} in FP16")
+    print(f"AP {ours:.3f}, and OpenCV's {theirs:.3f}")  # last, since a command swallows output
 
 
 def test_masks_and_keypoints_score_as_with_pycocotools(on_coco, extra_data, real_models):
