@@ -14,7 +14,7 @@ from ..errors import ViewfinderError, explain
 from .arguments import parse
 
 CHECK_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
-_ECHO_SECONDS = 0.5  # `timeout` and `make` signal both a process and its group
+_ECHO_SECONDS = 0.5  # `timeout` signals both a process and its group
 
 
 def execute(arguments: Sequence[str] | None = None) -> int:

@@ -78,9 +78,7 @@ class Atlas:
 def _stack(left: Floats, top: Floats, width: Floats, height: float) -> None:
     """A label whose middle a later one would hide moves below it."""
     middle = (left + width / 2)[:, None]
-    own, other = np.divmod(
-        ((left < middle) & (middle < left + width)).ravel().nonzero()[0], len(top)
-    )
+    own, other = np.divmod(np.flatnonzero((left < middle) & (middle < left + width)), len(top))
     is_later = own < other
     own, other = own[is_later], other[is_later]
     for _ in range(_MAX_STACK):
