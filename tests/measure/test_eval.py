@@ -135,7 +135,7 @@ def test_yolo_scores_as_with_opencv_and_pycocotools(on_coco, extra_data, tiny):
         frames.append(opencv.suppress(boxes, scores, (416, 416), picture.shape[1::-1], 0.005))
         frames[-1][:, 5] = [ids[int(number)] - 1 for number in frames[-1][:, 5]]
     theirs = coco.box_precision(truth, paths, frames)
-    assert ours == pytest.approx(theirs, abs=0.01)
+    assert theirs > 0.28 and ours == pytest.approx(theirs, abs=0.01)
     if report["backend"] == "tensorrt":
         half = on_coco("instances.json", tiny, *flags, "--precision", "fp16")[0]
         assert half["bbox"]["ap"] == pytest.approx(ours, abs=0.005)
