@@ -23,7 +23,7 @@ def crowd(candidates, classes=5, rows=6000, spread=25, seed=0):
     return np.hstack([centres - halves, centres + halves]), scores.reshape(rows, classes)
 
 
-@pytest.mark.parametrize("candidates", [0, 1, 31, 32, 33, 700, 4096, 4097, 25_000])
+@pytest.mark.parametrize("candidates", [0, 1, 31, 32, 33, 700, 1025, 4096, 4097, 25_000])
 def test_suppression_is_opencvs(bench, candidates):
     boxes, scores = crowd(candidates)
     found = bench.selector(boxes, scores)(Criteria(0.25, 0.45), *FRAME)
@@ -43,6 +43,12 @@ def test_on_overflow_the_best_stay_and_ties_go_to_the_first(bench):
     boxes = np.arange(9000)[:, None] / 32 + [0, 0, 5, 5]
     found = bench.selector(boxes, np.full((9000, 1), 0.5))(Criteria(0.25, 1.0), *FRAME)
     np.testing.assert_allclose(found.boxes, boxes[:MAX_DETECTIONS])
+
+
+def test_a_suppressed_box_suppresses_no_other(bench):
+    boxes = np.arange(100)[:, None] * [3, 0, 3, 0] + [0, 0, 10, 10]  # only neighbours are too close
+    found = bench.selector(boxes, np.linspace(0.9, 0.3, 100)[:, None])(Criteria(0.25, 0.45), *FRAME)
+    np.testing.assert_allclose(found.boxes, boxes[::2], atol=1e-3)
 
 
 def test_boxes_are_clipped_and_kept_unless_nothing_is_left(bench):

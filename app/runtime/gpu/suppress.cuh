@@ -6,7 +6,7 @@
 typedef unsigned long long Key;
 constexpr unsigned ALL_LANES = 0xffffffff;
 constexpr int LANES = 32;
-constexpr int THREADS = LANES * LANES;  // a warp for each of 32 candidates
+constexpr int THREADS = 1024, WARPS = THREADS / LANES;
 
 __device__ Key key_of(float score, unsigned place) { return Key(__float_as_uint(score)) << 32 | ~place; }
 __device__ float score_of(Key key) { return __uint_as_float(key >> 32); }
@@ -93,66 +93,103 @@ __device__ int sort_best(const Key* __restrict__ keys, int count, int most, Key*
 
 __device__ float squared(float x, float y) { return x * x + y * y; }
 
-__device__ bool too_close(float4 a, float4 b, const Rivalry& rivalry) {
+__device__ float area(float4 box) { return (box.z - box.x) * (box.w - box.y); }
+
+__device__ bool too_close(float4 a, float4 b, const Rivalry& r) {
     const float shared = fmaxf(fminf(a.z, b.z) - fmaxf(a.x, b.x), 0.0f) *
                          fmaxf(fminf(a.w, b.w) - fmaxf(a.y, b.y), 0.0f);
-    if (!(shared > 0)) return false;  // as for most pairs, which spares a division
-    const float iou = shared / ((a.z - a.x) * (a.w - a.y) + (b.z - b.x) * (b.w - b.y) - shared);
-    if (rivalry.diou_exponent < 0 || !(iou > rivalry.overlap)) return iou > rivalry.overlap;
+    const float either = area(a) + area(b) - shared;
+    if (!(shared > 0.99f * r.overlap * either)) return false;  // most pairs are spared a division
+    const float iou = shared / either;
+    if (r.diou_exponent < 0) return iou > r.overlap;
     const float hull = squared(fmaxf(a.z, b.z) - fminf(a.x, b.x), fmaxf(a.w, b.w) - fminf(a.y, b.y));
     const float apart = squared(a.x + a.z - b.x - b.z, a.y + a.w - b.y - b.w) / 4;
-    return iou - powf(apart / hull, rivalry.diou_exponent) > rivalry.overlap;
+    return iou - powf(apart / hull, r.diou_exponent) > r.overlap;
+}
+
+// A bit for each of up to 32 boxes whose label lets it suppress one of `label`. With no branch in
+// it, this is far cheaper than a test of the boxes themselves.
+template <class LabelAt>
+__device__ unsigned classmates(int label, LabelAt label_at, int count, const Rivalry& r) {
+    unsigned bits = 0;
+#pragma unroll 8
+    for (int i = count - 1; i >= 0; --i) bits = 2 * bits + (!r.by_class | (label_at(i) == label));
+    return bits;
+}
+
+__device__ bool is_beaten(const Candidate& mine, const float4* boxes, const int* labels, int count,
+                          const Rivalry& r) {
+    for (int first = 0; first < count; first += LANES) {
+        const auto label_at = [&](int i) { return labels[first + i]; };
+        unsigned left = classmates(mine.label, label_at, min(count - first, LANES), r);
+        for (; left; left &= left - 1)
+            if (too_close(boxes[first + __ffs(left) - 1], mine.box, r)) return true;
+    }
+    return false;
+}
+
+__device__ unsigned earlier_lanes() { return (1u << threadIdx.x % LANES) - 1; }
+
+template <class Value>
+__device__ Value of_lane(int lane, Value value) { return __shfl_sync(ALL_LANES, value, lane); }
+
+// A bit for each earlier lane whose candidate suppresses this lane's, if it stays.
+__device__ unsigned rivals_in_warp(const Candidate& mine, int lanes_in_use, const Rivalry& r) {
+    const auto label_at = [&](int lane) { return of_lane(lane, mine.label); };
+    const float4 own = mine.box;
+    unsigned rivals = 0, left = classmates(mine.label, label_at, lanes_in_use, r);
+    for (left &= mine.eligible ? earlier_lanes() : 0; __any_sync(ALL_LANES, left); left &= left - 1) {
+        const int i = __ffs(left) - 1;
+        const float4 box = {of_lane(i, own.x), of_lane(i, own.y), of_lane(i, own.z), of_lane(i, own.w)};
+        if (left && too_close(box, own, r)) rivals |= 1u << i;
+    }
+    return rivals;
+}
+
+// The lanes that stay. Each round settles at least one more, and a few settle all as a rule.
+__device__ unsigned settle(bool is_unbeaten, unsigned rivals) {
+    unsigned stay = 0, before;
+    do {
+        before = stay;
+        stay = __ballot_sync(ALL_LANES, is_unbeaten && !(rivals & before));
+    } while (stay != before);
+    return stay;
 }
 
 // Goes through sorted keys, which `decode` turns into candidates, and says how many stay. Each that
 // does goes into the two arrays, and is told to `keep(slot, key, candidate)`.
 //
-// This is serial, so it goes 32 candidates at a time: each warp holds one against the boxes kept so
-// far and against the other 31. Then the first warp settles all 32 by bit masks, while the second
-// fetches the next.
+// Each thread holds a candidate. The warps take turns, the best first: one settles its own 32, and
+// those that still wait then hold theirs against the boxes that it has kept.
 template <class Decode, class Keep>
 __device__ int suppress_greedily(const Key* best, int count, int most, const Rivalry r, Decode decode,
                                  Keep keep, float4* kept_boxes, int* kept_labels) {
-    __shared__ Candidate batch[LANES];
-    __shared__ int kept_total;
-    __shared__ unsigned rivals[LANES];  // better candidates that suppress this one, if they stay
-    __shared__ bool beaten[LANES];      // by a box that is already kept
-    const int lane = threadIdx.x % LANES, turn = threadIdx.x / LANES;
-    const auto fetch = [&](int index) {
-        if (turn == 1) batch[lane] = index < count ? decode(place_of(best[index])) : Candidate{};
-    };
-
-    fetch(lane);
-    __syncthreads();
+    __shared__ int kept_after[WARPS];
+    const int lane = threadIdx.x % LANES, warp = threadIdx.x / LANES;
     int kept = 0;
-    for (int first = 0; first < count && kept < most; first += LANES) {
-        const Candidate mine = batch[lane], its = batch[turn];
-        bool lost = !its.eligible;
-        for (int i = lane; i < kept && !lost; i += LANES)
-            lost = (!r.by_class || kept_labels[i] == its.label) && too_close(kept_boxes[i], its.box, r);
-        lost = __any_sync(ALL_LANES, lost);
-        const bool is_rival = !lost && lane < turn && (!r.by_class || mine.label == its.label) &&
-                              too_close(mine.box, its.box, r);
-        const unsigned its_rivals = __ballot_sync(ALL_LANES, is_rival);
-        if (lane == 0) rivals[turn] = its_rivals, beaten[turn] = lost;
-        __syncthreads();
-
-        fetch(first + LANES + lane);
-        if (turn == 0) {
-            unsigned stay = __ballot_sync(ALL_LANES, !beaten[lane]);
-#pragma unroll
-            for (int i = 1; i < LANES; ++i)
-                if (rivals[i] & stay) stay &= ~(1u << i);
-            const int slot = kept + __popc(stay & ((1u << lane) - 1));
-            if (stay >> lane & 1 && slot < most) {
-                kept_boxes[slot] = mine.box;
-                kept_labels[slot] = mine.label;
-                keep(slot, best[first + lane], mine);
+    for (int first = 0; first < count && kept < most; first += THREADS) {
+        const int index = first + threadIdx.x;
+        const Key key = index < count ? best[index] : 0;
+        const Candidate mine = index < count ? decode(place_of(key)) : Candidate{};
+        const unsigned rivals = rivals_in_warp(mine, min(count - (index - lane), LANES), r);
+        const int turns = min((count - first + LANES - 1) / LANES, WARPS);
+        bool waits = mine.eligible;
+        for (int turn = 0, met = 0; turn < turns && kept < most; ++turn) {
+            waits = waits && !is_beaten(mine, kept_boxes + met, kept_labels + met, kept - met, r);
+            if (warp == turn) {
+                const unsigned stay = settle(waits, rivals);
+                const int slot = kept + __popc(stay & earlier_lanes());
+                if (stay >> lane & 1 && slot < most) {
+                    kept_boxes[slot] = mine.box;
+                    kept_labels[slot] = mine.label;
+                    keep(slot, key, mine);
+                }
+                if (lane == 0) kept_after[turn] = min(kept + __popc(stay), most);
+                waits = false;
             }
-            if (lane == 0) kept_total = min(kept + __popc(stay), most);
+            __syncthreads();
+            met = kept, kept = kept_after[turn];
         }
-        __syncthreads();
-        kept = kept_total;
     }
     return kept;
 }
