@@ -1,6 +1,6 @@
 """Inputs and timing that the benchmarks share."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import cycle
 from pathlib import Path
@@ -93,6 +93,13 @@ def added(milliseconds: Mapping[str, np.ndarray]) -> float:
     return float(np.median(milliseconds[OURS]) - np.median(milliseconds[FLOOR]))
 
 
-def share_found(results: Sequence[Result], theirs: Sequence[np.ndarray]) -> float:
-    """Of our boxes, those with a twin at IoU 0.9 among rows of a box, a score and a class."""
-    return matched([*map(rows, results)], [np.reshape(found, (-1, 6)) for found in theirs])[0]
+def agreement(pairs: Iterable[np.ndarray]) -> float:
+    """From which of ours and theirs are twins in each frame: the lesser share that has one."""
+    have_one = zip(*((twins.any(axis=1), twins.any(axis=0)) for twins in pairs), strict=True)
+    return min(float(np.concatenate(side).mean()) for side in have_one)
+
+
+def same_boxes(results: Sequence[Result], theirs: Sequence[np.ndarray]) -> float:
+    """The lesser share with a twin at IoU 0.9. Theirs are rows of a box, a score and a class."""
+    sides = [*map(rows, results)], [np.reshape(found, (-1, 6)) for found in theirs]
+    return min(matched(*sides)[0], matched(*reversed(sides))[0])

@@ -10,7 +10,7 @@ import onnxruntime
 from tests.support import data, media
 from viewfinder import Objects, Pipeline
 
-from .common import SIGNS, five_people, nv12_pictures, race, share_found, timings
+from .common import SIGNS, agreement, five_people, nv12_pictures, race, same_boxes, timings
 from .peers import started
 from .rows import OURS, Figure, Timing, at_most
 
@@ -43,7 +43,7 @@ def _yolo() -> Rows:
         [(x, y, x + w, y + h, score, id_) for id_, score, (x, y, w, h) in zip(*found, strict=True)]
         for found in map(contenders["OpenCV"], range(len(pictures)))
     ]
-    yield from timings("YOLOv4-tiny", took, {"OpenCV": share_found(results, theirs)})
+    yield from timings("YOLOv4-tiny", took, {"OpenCV": same_boxes(results, theirs)})
     ratio = np.median(took[OURS]) / np.median(took["OpenCV"])
     yield at_most("YOLOv4-tiny: time over OpenCV's", ratio, 1, "{:.2f}")
 
@@ -57,18 +57,18 @@ def _landmarks(model: str) -> Rows:
         contenders = {OURS: lambda call: pipeline(pictures[call], "rgb"), "MediaPipe": peer}
         took = race(contenders, rounds=4, calls=len(pictures))
         ours = [pipeline(picture, "rgb").objects[model] for picture in pictures]
-        twins = np.concatenate([*map(_have_twins, ours, peer.finds(len(pictures)))])
-    yield from timings(f"{model.title()}, 640 x 480", took, {"MediaPipe": float(twins.mean())})
+        twins = [*map(_twins, ours, peer.finds(len(pictures)))]
+    yield from timings(f"{model.title()}, 640 x 480", took, {"MediaPipe": agreement(twins)})
     ratio = took[OURS].mean() / took["MediaPipe"].mean()  # the detector's frames are few and slow
     yield at_most(f"{model.title()}: mean time over MediaPipe's", ratio, 1.25, "{:.2f}")
 
 
-def _have_twins(ours: Objects, theirs: np.ndarray) -> np.ndarray:
-    """Whose landmarks lie within 3% of the box's diagonal, by the median."""
+def _twins(ours: Objects, theirs: np.ndarray) -> np.ndarray:
+    """The pairs whose landmarks lie within 3% of the box's diagonal, by the median."""
     points = ours.keypoints[:, None, :, :2]
     distances = np.linalg.norm(points - theirs.reshape(-1, *points.shape[2:]), axis=3)
     diagonals = np.linalg.norm(ours.boxes[:, 2:] - ours.boxes[:, :2], axis=1)
-    return (np.median(distances, axis=2) < 0.03 * diagonals[:, None]).any(axis=1)
+    return np.median(distances, axis=2) < 0.03 * diagonals[:, None]
 
 
 def _imports() -> Rows:

@@ -12,7 +12,7 @@ from viewfinder.pipeline.ensemble import Ensemble
 from viewfinder.pipeline.history import History
 from viewfinder.runtime import open_backend
 
-from .common import KEPT, as_frame, nv12_pictures, race, timings
+from .common import KEPT, agreement, as_frame, nv12_pictures, race, timings
 from .peers import started
 from .rows import OURS, Figure, Timing, at_least, at_most
 
@@ -36,11 +36,10 @@ def measure() -> Iterator[Timing | Figure]:
         theirs = peer.finds(len(frames))
     assert {len(found) for found in (*ours, *theirs)} == {100}
     twins = [
-        iou(row, other[other[:, 5] == row[5]]).max(initial=0) >= 0.5
+        np.array([(iou(row, other) >= 0.5) & (other[:, 5] == row[5]) for row in own])
         for own, other in zip(ours, theirs, strict=True)
-        for row in own
     ]
-    yield from timings(CASE, took, {PEER: float(np.mean(twins))})
+    yield from timings(CASE, took, {PEER: agreement(twins)})
     if backend.gpu:
         median, peers = (np.median(took[name]) for name in (OURS, PEER))
         yield at_most("Mask R-CNN at 800 x 1344", median, 6, "{:.2f} ms")

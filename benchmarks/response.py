@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 
 import cv2
 import numpy as np
@@ -28,6 +28,8 @@ from viewfinder.runtime import open_backend
 
 from .common import HEIGHT, WIDTH, h264_clip, race, seeded_yolov4
 from .rows import Figure, at_most
+
+_ROUNDS, _DRAWS = 3, 100
 
 
 def measure() -> Iterator[Figure]:
@@ -76,7 +78,8 @@ def drawing() -> Iterator[Figure]:
             shown[decoder] = [Result(source.read(), {"made up": objects}, {}, 0) for _ in range(2)]
     picture, size = shown["cpu"][0].image("bgr"), (WIDTH, HEIGHT)
     bare = Result(shown["cpu"][0].frame, {}, {}, 0)
-    tracked = (Result(bare.frame, {"made up": found}, {}, 0) for found in _tracked(objects))
+    many = islice(_tracked(objects), (_ROUNDS + 1) * _DRAWS)
+    tracked = iter([Result(bare.frame, {"made up": found}, {}, 0) for found in many])
     with closing(Canvas()) as canvas:
         contenders = {
             "bare": lambda call: canvas._draw(bare, size),
@@ -88,7 +91,7 @@ def drawing() -> Iterator[Figure]:
             },
             "OpenCV": lambda call: _by_opencv(picture, objects),
         }
-        raced = canvas._thread.submit(race, contenders, 3, 100).result()  # as the window draws
+        raced = canvas._thread.submit(race, contenders, _ROUNDS, _DRAWS).result()
     took = {name: np.median(times) for name, times in raced.items()}
     beside = f"; OpenCV takes {took['OpenCV']:.1f} ms"
     what = "Drawing 100 boxes, masks and labels over a loaded 1080p picture"
@@ -107,20 +110,29 @@ def switching() -> Iterator[Figure]:
     )
     Ensemble(backend, large.models()).close()  # so that it is in the cache
     player = Player(Feed(open_source(str(h264_clip())), backend.pin), paced=True)
-    run = Run(player, Ensemble(backend, tiny.models()))
+    seen = []  # when each frame was begun, and by which models
+
+    def note(result: Result) -> None:
+        seen.append((result.finished - result.latency, {*result.objects}))
+
+    run = Run(player, Ensemble(backend, tiny.models()), [note])
     with closing(ModelSwitcher([run], tiny)) as switcher, run:
 
-        def seconds_to(choice: Choice) -> float:
-            start = time.perf_counter()
+        def switch_to(choice: Choice) -> tuple[float, int]:
+            """Seconds to its first result, and the frames begun meanwhile on the old model."""
+            [model], start = choice.models(), time.perf_counter()
             switcher.switch(choice)
-            while switcher.running != choice:
+            while not (run.latest and model.name in run.latest.objects):
                 assert not switcher.last.failure, switcher.last.failure
                 time.sleep(0.0005)
-            return time.perf_counter() - start
+            stale = [began > start for began, models in seen if model.name not in models]
+            return run.latest.finished - start, sum(stale)
 
-        cached, loaded = seconds_to(large), max(map(seconds_to, [tiny, large] * 5))
-    yield at_most("A switch to YOLOv4's cached engine", cached, 1, "{:.2f} s")
-    yield at_most("A switch back to a loaded model, slowest of ten", loaded * 1000, 33, "{:.0f} ms")
+        cached, _ = switch_to(large)
+        seconds, stale = np.max([*map(switch_to, [tiny, large] * 5)], axis=0)
+    yield at_most("A switch to YOLOv4's cached engine, to its first result", cached, 1, "{:.2f} s")
+    what = "Frames left to the old model by a switch to a loaded one, worst of ten"
+    yield at_most(what, stale, 0, "{:.0f}", f"; a result within {seconds * 1000:.0f} ms")
 
 
 def starting() -> Iterator[Figure]:

@@ -12,14 +12,14 @@ class Timing(NamedTuple):
     contender: str
     median: float  # ms
     p99: float
-    share: float | None = None  # of Viewfinder's objects, that this contender finds too
+    share: float | None = None  # of the objects of either, that the other finds too
 
     @property
     def is_met(self) -> bool:
         return self.share is None or self.share >= _LEAST_SHARE
 
     def __str__(self) -> str:
-        found = "" if self.share is None else f"; finds {self.share:.0%} of ours"
+        found = "" if self.share is None else f"; {self.share:.0%} the same objects"
         return f"{self.case}, {self.contender}: {self.median:.3f} ms, p99 {self.p99:.3f}{found}"
 
 

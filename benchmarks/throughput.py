@@ -17,7 +17,7 @@ from .bare import BareEngine
 from .common import h264_clip, seeded_yolov4
 from .rows import Figure, at_least
 
-CAMERAS = 16, 32, 40, 48, 64, 96
+CAMERAS = 16, 24, 32, 40, 48, 64, 96
 LATEST_MS = 33
 
 
@@ -88,9 +88,9 @@ def _cameras(ensemble: Ensemble) -> Iterator[Figure]:
 def _limits(ensemble: Ensemble) -> Iterator[Figure]:
     """Sixteen files flat out: whole, and then with one part of the work left out."""
     cases = {
-        "through YOLOv4": (ensemble, "offload", Plan(200, 0)),
-        "with no model": (Ensemble(ensemble.backend), "offload", Plan(200, 0)),
-        "through YOLOv4, preloaded": (ensemble, "cpu", Plan(200, 0, preload=True)),
+        "through YOLOv4": (ensemble, "offload", Plan(400, 0)),
+        "with no model": (Ensemble(ensemble.backend), "offload", Plan(400, 0)),
+        "through YOLOv4, preloaded": (ensemble, "cpu", Plan(400, 0, preload=True)),
     }
     for what, (models, decoder, plan) in cases.items():
         rate = replay(models, 16, decoder, plan)["fps"]

@@ -15,7 +15,7 @@ from viewfinder.pipeline.history import History
 from viewfinder.runtime import open_backend
 
 from .bare import BareEngine
-from .common import added, as_frame, nv12_pictures, race, seeded_yolov4, share_found, timings
+from .common import added, as_frame, nv12_pictures, race, same_boxes, seeded_yolov4, timings
 from .peers import started
 from .peers.loops import Polygraphy, UsualLoop
 from .rows import FLOOR, OURS, Figure, Timing, at_most
@@ -57,7 +57,7 @@ def _measure(case: str, cfg: Path) -> Iterator[Timing | Figure]:
             pytorch.finds(FRAMES),
             ensemble.stages[0].candidates,
         )
-    yield from timings(case, took, {name: share_found(results, own) for name, own in found.items()})
+    yield from timings(case, took, {name: same_boxes(results, own) for name, own in found.items()})
     beside = f", with {candidates} candidates"
     yield at_most(f"{case}: over its bare engine", added(took), 0.2, "{:.3f} ms", beside)
     spread = np.percentile(took[OURS], 99) / np.median(took[OURS])
