@@ -6,10 +6,12 @@ import signal
 import sys
 import threading
 import time
+from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from .. import heap
 from ..errors import ViewfinderError, explain
 from .arguments import parse
 
@@ -20,6 +22,8 @@ _ECHO_SECONDS = 0.5  # `timeout` signals both a process and its group
 def execute(arguments: Sequence[str] | None = None) -> int:
     """Run one command and give its exit status."""
     options = parse(arguments)
+    if options.command == "run.run":
+        _get_a_head_start(options)
     from .console import logging_to_console, say
 
     try:
@@ -36,6 +40,15 @@ def execute(arguments: Sequence[str] | None = None) -> int:
         say(f"error: {explain(error)}", "red")
         return BAD_INPUT
     return 0
+
+
+def _get_a_head_start(options: Namespace) -> None:
+    from ..runtime.gpu import wake
+
+    if not options.headless:
+        heap.share_among_threads()  # every switch in the window starts some
+    if options.backend != "onnxruntime":
+        wake(options.device or 0)
 
 
 def _load_plugins(files: Sequence[Path]) -> None:

@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from .. import heap
 from ..capture.pictures import Pictures
 from ..capture.source import ANY_MODE, Source, Wishes
 from ..catalog.model import Model
@@ -30,8 +29,6 @@ if TYPE_CHECKING:
 
 
 def run(options: Namespace) -> None:
-    if not options.headless:
-        heap.share_among_threads()  # every switch in the window starts some
     choice, wishes = choice_of(options), Wishes(options.size, options.fps, options.pixel_format)
     models, names = choice.models(), options.sources or [default_source()]
     decoding = Decoding(options, len(names), is_hurried=options.headless)

@@ -1,20 +1,23 @@
 """The fast back end: TensorRT, with operations in CUDA."""
 
-import ctypes
+import threading
 from contextlib import suppress
+from ctypes import CDLL, byref, c_int, c_void_p
 from functools import cache
 
 from ..contract import Backend, Unavailable
+
+_DRIVER = "libcuda.so.1"
 
 
 def driver_version() -> int:
     """The newest CUDA that it runs, as 12080 for 12.8."""
     try:
-        driver = ctypes.CDLL("libcuda.so.1")
+        driver = CDLL(_DRIVER)
     except OSError:
         raise Unavailable("no NVIDIA driver is installed") from None
-    version = ctypes.c_int()
-    driver.cuDriverGetVersion(ctypes.byref(version))
+    version = c_int()
+    driver.cuDriverGetVersion(byref(version))
     if version.value < 12000:
         raise Unavailable("the NVIDIA driver predates CUDA 12; install 525 or later, or JetPack 6")
     return version.value
@@ -25,6 +28,21 @@ def install_command() -> str:
     with suppress(Unavailable):
         major = min(driver_version() // 1000, major)
     return f"pip install '.[cu{major}]' in the checkout"
+
+
+def wake(index: int) -> None:
+    """Make that GPU's context on a thread, while the rest is imported.
+
+    Whatever fails there fails again in `open_gpu`, which tells of it.
+    """
+
+    def make_context() -> None:
+        with suppress(OSError):
+            driver, device, context = CDLL(_DRIVER), c_int(), c_void_p()
+            if not (driver.cuInit(0) or driver.cuDeviceGet(byref(device), c_int(index))):
+                driver.cuDevicePrimaryCtxRetain(byref(context), device)
+
+    threading.Thread(target=make_context, name="wake", daemon=True).start()
 
 
 @cache
