@@ -1,13 +1,14 @@
 """The host's side of warp.cu."""
 
 import struct
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
 from cuda.bindings import driver as cu
 
-from ...frame import LAYOUTS, Colour, plane_shapes, rgb_matrix
+from ...frame import LAYOUTS, Colour, Frame, plane_shapes, rgb_matrix
 from ...geometry import Affine, Size
 from ..contract import Normalisation
 from .device import check
@@ -17,6 +18,7 @@ from .upload import DeviceImage
 
 _LAYOUT = struct.Struct("<2f12f" + "5i2f" * 3)
 _WARP = struct.Struct(f"<Q5f6f{_LAYOUT.size}s")  # 192 bytes, so an array of them needs no padding
+_ADDRESS = struct.Struct("<Q")  # its first field
 _THREADS = 256
 
 
@@ -43,16 +45,25 @@ class GpuWarp:
             *np.broadcast_to(-1 if padding is None else padding, 3).tolist(),
         )
         self._parameters = space.parameters(_WARP.size * tensor.shape[0])
+        self._aimed: object = None
 
     def aim(self, image: DeviceImage, *to_frame: Affine) -> None:
-        frame, host = image.frame, self._parameters.host
-        layout, to_stored = _layout(frame.layout, frame.stored_size, frame.colour), frame.to_stored
-        for slot, affine in enumerate(to_frame):
-            fields = image.address, *self._levels, *affine.then(to_stored), layout
-            _WARP.pack_into(host.data, slot * _WARP.size, *fields)
-        host[len(to_frame) * _WARP.size :] = 0  # no frame
+        frame = image.frame
+        aimed = frame.layout, frame.stored_size, frame.colour, frame.rotation, to_frame
+        if aimed != self._aimed:  # for a detector, only the address changes as a rule
+            self._aimed = aimed
+            self._describe(frame, to_frame)
+        for slot in range(len(to_frame)):
+            _ADDRESS.pack_into(self._parameters.host.data, slot * _WARP.size, image.address)
         check(cu.cuStreamWaitEvent(self._space.stream, image.arrived, 0))
         self._image = image  # keeps its buffer out of the pool while the kernel may read it
+
+    def _describe(self, frame: Frame, to_frame: Sequence[Affine]) -> None:
+        host, layout = self._parameters.host, _layout(frame.layout, frame.stored_size, frame.colour)
+        for slot, affine in enumerate(to_frame):
+            fields = 0, *self._levels, *affine.then(frame.to_stored), layout
+            _WARP.pack_into(host.data, slot * _WARP.size, *fields)
+        host[len(to_frame) * _WARP.size :] = 0  # no frame
 
     def run(self) -> None:
         address, (batch, _, height, width) = self._tensor
