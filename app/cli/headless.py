@@ -37,7 +37,7 @@ def process(
     shares_terminal = options.results == STANDARD_OUTPUT and sys.stdout.isatty()
     start, tallies, runs = time.perf_counter(), [_Tally() for _ in sources], list[Run]()
     for source, own, tally in zip(sources, sinks, tallies, strict=True):
-        player, limit = Player(Feed(source, ensemble.backend.pin)), options.frames
+        player, limit = Player(Feed(source, ensemble.backend.pin, hurried=overlaps)), options.frames
         runs.append(Run(player, ensemble, [*own, tally], limit, finish=filtered, overlaps=overlaps))
 
     def sum_up() -> None:

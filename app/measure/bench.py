@@ -74,7 +74,7 @@ def bench(
         watches, runs = [_Stopwatch(plan.draw) for _ in played], list[Run]()
         overlaps = can_overlap([source.live for source in played])
         for source, watch in zip(played, watches, strict=True):
-            feed = Feed(source, pin, repeat=bool(limit))
+            feed = Feed(source, pin, repeat=bool(limit), hurried=overlaps)
             runs.append(Run(Player(feed), ensemble, [watch], limit, overlaps=overlaps))
         counts = [limit or source.count or 0 for source in sources]
         with together(runs):

@@ -11,6 +11,8 @@ from ..capture.source import Source
 from ..frame import Frame
 
 READ_AHEAD = 4  # frames of a file: enough to smooth over key frames
+# For a file that runs flat out: FFmpeg's threads give frames in bursts, and must not be held up.
+_FAR_AHEAD, _FAR_AHEAD_BYTES = 16, 48 << 20
 _PATIENCE = 0.5  # seconds that closing waits for a read, which on a dead network takes long
 
 
@@ -20,11 +22,18 @@ class Feed:
     The feed takes over the source, and closes it.
     """
 
-    def __init__(self, source: Source, pin: Callable[[Frame], Frame], repeat: bool = False) -> None:
+    def __init__(
+        self,
+        source: Source,
+        pin: Callable[[Frame], Frame],
+        repeat: bool = False,
+        hurried: bool = False,
+    ) -> None:
         self.source = source
         self.dropped = 0
         self.watched = True  # frames that nobody wants, as in a pause, do not count as dropped
-        self._pin, self._repeat = pin, repeat
+        self._pin, self._repeat, self._hurried = pin, repeat, hurried
+        self._ahead = READ_AHEAD
         self._changed = threading.Condition()
         self._frames: deque[Frame] = deque()
         self._seek: float | None = None
@@ -86,7 +95,7 @@ class Feed:
 
     def _wait_for_room(self) -> bool:
         def has_work() -> bool:
-            has_room = self.source.live or len(self._frames) < READ_AHEAD
+            has_room = self.source.live or len(self._frames) < self._ahead
             return self._closed or (has_room and not self._ended)
 
         with self._changed:
@@ -104,12 +113,14 @@ class Feed:
             frame = self.source.read()
         if frame is None:
             return None
+        if self._hurried:
+            self._ahead = min(max(_FAR_AHEAD_BYTES // frame.nbytes, READ_AHEAD), _FAR_AHEAD)
         arrival = None
         if self.source.live:  # whose read is mostly waiting, so it times its own decoding
             start = time.perf_counter() - frame.read_seconds
             arrival = frame.arrival or start
         # While a file's decoder sets the pace, the copy is left to the thread that waits for it.
-        if self.source.live or len(self._frames) >= READ_AHEAD // 2:
+        if self.source.live or len(self._frames) >= self._ahead // 2:
             frame = self._pin(frame)
         return replace(frame, arrival=arrival, read_seconds=time.perf_counter() - start)
 

@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
 from tests.support import markers
@@ -42,6 +43,16 @@ def test_a_file_waits_for_a_slow_model(cpu):
         assert source.given == READ_AHEAD
         assert [frame.number for frame in iter(feed.next, None)] == list(range(20))
     assert feed.dropped == 0
+
+
+@pytest.mark.parametrize(("side", "ahead"), [(64, 16), (1400, 8), (4000, READ_AHEAD)])
+def test_a_hurried_feed_reads_further_ahead_as_far_as_48_mib_allow(side, ahead):
+    source = PacedSource(np.zeros((side, side, 3), np.uint8), 0.001, live=False, count=20)
+    with closing(Feed(source, lambda frame: frame, hurried=True)) as feed:
+        until(lambda: source.given == ahead)
+        time.sleep(0.05)
+        assert source.given == ahead
+        assert [frame.number for frame in iter(feed.next, None)] == list(range(20))
 
 
 def test_a_files_frames_are_pinned_only_by_a_capture_thread_that_is_ahead():
