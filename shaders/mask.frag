@@ -2,17 +2,17 @@
 // A translucent fill where a mask is over one half, with an outline of even width along that level.
 precision highp float;
 
-uniform highp sampler2D column;
+uniform highp sampler2D strip;
 uniform float thickness;
 uniform float opacity;
 uniform bool outlined;
 in vec2 place;
-flat in vec2 own_rows;
+flat in vec2 own_columns;
 flat in vec2 right, down;
 flat in vec3 ink;
 out vec4 colour;
 
-float level(vec2 at) { return texture(column, vec2(at.x, clamp(at.y, own_rows.x, own_rows.y))).r; }
+float level(vec2 at) { return texture(strip, vec2(clamp(at.x, own_columns.x, own_columns.y), at.y)).r; }
 
 void main() {
     // Slopes are taken over the outline's width, since a sure mask is flat just beside its edge.

@@ -1,4 +1,4 @@
-"""Masks, straight from their small grids, which stand in one column of a texture."""
+"""Masks, straight from their small grids, which stand side by side in a texture."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -15,8 +15,8 @@ from .style import Look
 class MaskLayer:
     def __init__(self, look: Look) -> None:
         self._look = look
-        self._program, self._quads, self._column = Program("mask"), Quads([3, 3, 3]), Texture()
-        self._most_rows = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))
+        self._program, self._quads, self._strip = Program("mask"), Quads([3, 3, 3]), Texture()
+        self._widest = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))
 
     def draw(
         self, masks: Sequence[Mask], tints: Floats, zoom: Affine, viewport: Size, thickness: float
@@ -30,10 +30,11 @@ class MaskLayer:
             opacity=self._look.mask_opacity,
             outlined=self._look.mask_outline,
         )
-        masks, at_once = masks[::-1], max(self._most_rows // height, 1)  # the best go on top
+        masks, at_once = masks[::-1], max(self._widest // width, 1)  # the best go on top
         maps = np.fromiter(chain.from_iterable([mask.to_frame for mask in masks]), np.float32)
         rows = np.concatenate([maps.reshape(-1, 6), tints[::-1]], axis=1)
         for first in range(0, len(masks), at_once):
             part = slice(first, first + at_once)
-            self._column.load(np.concatenate([mask.grid for mask in masks[part]])[..., None])
+            grids = np.concatenate([mask.grid for mask in masks[part]], axis=1)
+            self._strip.load(grids[..., None])
             self._quads.draw(rows[part])
