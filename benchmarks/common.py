@@ -69,16 +69,22 @@ def seeded_yolov4() -> Path:
 
 
 def race(
-    contenders: Mapping[str, Callable[[int], object] | Peer], rounds: int, calls: int
+    contenders: Mapping[str, Callable[[int], object] | Peer],
+    rounds: int,
+    calls: int,
+    run_up: int = 0,
 ) -> dict[str, np.ndarray]:
-    """Each call's ms. Taking turns, all meet the same clocks and neighbours."""
+    """Each call's ms. Taking turns, all meet the same clocks and neighbours.
+
+    A turn's first `run_up` calls are left out: they meet the last contender's caches.
+    """
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for turn in range(rounds + 1):
         for name, contender in contenders.items():
             took = (
                 contender.times(calls) if isinstance(contender, Peer) else times(contender, calls)
             )
-            seconds[name] += took if turn else []  # the first round is the warm-up
+            seconds[name] += took[run_up:] if turn else []  # the first round is the warm-up
     return {name: np.array(took) * 1000 for name, took in seconds.items()}
 
 

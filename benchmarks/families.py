@@ -60,4 +60,4 @@ def _race(ensemble: Ensemble, frames: list[Frame], objects: int) -> dict[str, np
             FLOOR: lambda call: engine.run(),
             OURS: lambda call: ensemble.process(video[call], history),
         }
-        return race(contenders, rounds=5, calls=CALLS)
+        return race(contenders, rounds=5, calls=CALLS, run_up=5)

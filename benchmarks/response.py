@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import count, islice
+from itertools import cycle, islice
 
 import cv2
 import numpy as np
@@ -56,8 +56,10 @@ def _hundred_objects() -> Objects:
 def _tracked(objects: Objects) -> Iterator[Objects]:
     """With full trails, and five new ids in each frame."""
     trails = objects.boxes[:, None, :2] + np.arange(30, dtype=np.float32)[:, None]
-    for first in count(1, 5):
-        yield replace(objects, tracks=np.arange(first, first + 100, dtype=np.int32), trails=trails)
+    tracks = np.arange(1, 101, dtype=np.int32)
+    for first in cycle(range(0, 100, 5)):
+        tracks[first : first + 5] += 100
+        yield replace(objects, tracks=tracks.copy(), trails=trails)
 
 
 def _by_opencv(picture: np.ndarray, objects: Objects) -> None:

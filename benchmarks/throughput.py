@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+import numpy as np
+
 from viewfinder.capture.decoding import SOFTWARE, Decoder, open_file
 from viewfinder.capture.nvdec import Nvdec, choose_decoder
 from viewfinder.catalog.resolve import Choice
@@ -41,6 +43,8 @@ def replay(ensemble: Ensemble, count: int, decoder: str, plan: Plan) -> dict:
     sources = open_all([str(h264_clip())] * count)
     for source in sources:
         choose_decoder(source, ensemble.backend.gpu, decoder)
+        if not plan.warmup:
+            source.read()  # which sets the decoder up
     return bench(sources, ensemble, plan)
 
 
@@ -54,8 +58,11 @@ def decoding_rate(decoder: Decoder) -> float:
 
 def _one_file(ensemble: Ensemble, engine: float, together: float) -> Iterator[Figure]:
     preloaded = replay(ensemble, 1, "cpu", Plan(2000, preload=True))["fps"]
-    software, hardware = map(decoding_rate, (SOFTWARE, Nvdec(ensemble.backend.gpu)))
-    from_file = replay(ensemble, 1, "faster", Plan())["fps"]
+    hardware = decoding_rate(Nvdec(ensemble.backend.gpu))
+    turns = [
+        (decoding_rate(SOFTWARE), replay(ensemble, 1, "faster", Plan())["fps"]) for _ in range(3)
+    ]
+    software, from_file = np.median(turns, axis=0)
     beside = (
         f": {preloaded:,.0f} fps against {engine:,.0f}; {preloaded / together:.0%} of the three"
     )
@@ -88,9 +95,9 @@ def _cameras(ensemble: Ensemble) -> Iterator[Figure]:
 def _limits(ensemble: Ensemble) -> Iterator[Figure]:
     """Sixteen files flat out: whole, and then with one part of the work left out."""
     cases = {
-        "through YOLOv4": (ensemble, "offload", Plan(400, 0)),
-        "with no model": (Ensemble(ensemble.backend), "offload", Plan(400, 0)),
-        "through YOLOv4, preloaded": (ensemble, "cpu", Plan(400, 0, preload=True)),
+        "through YOLOv4": (ensemble, "offload", Plan(200, 0)),
+        "with no model": (Ensemble(ensemble.backend), "offload", Plan(200, 0)),
+        "through YOLOv4, preloaded": (ensemble, "cpu", Plan(200, 0, preload=True)),
     }
     for what, (models, decoder, plan) in cases.items():
         rate = replay(models, 16, decoder, plan)["fps"]

@@ -50,7 +50,7 @@ def _measure(case: str, cfg: Path) -> Iterator[Timing | Figure]:
             "PyTorch, CUDA graph": pytorch,
             **loops,
         }
-        took = race(contenders, rounds=5, calls=100)
+        took = race(contenders, rounds=5, calls=105, run_up=5)
         results = [ensemble.process(frame, history) for frame in frames]
         found = {name: [*map(loop, range(FRAMES))] for name, loop in loops.items()}
         found["PyTorch, CUDA graph"], candidates = (
