@@ -1,12 +1,14 @@
 """How soon the application answers, and how much memory it holds."""
 
 import json
+import os
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import cycle, islice
+from subprocess import DEVNULL, PIPE
 
 import cv2
 import numpy as np
@@ -26,7 +28,7 @@ from viewfinder.pipeline.switcher import ModelSwitcher
 from viewfinder.render.canvas import Canvas
 from viewfinder.runtime import open_backend
 
-from .common import HEIGHT, WIDTH, h264_clip, race, seeded_yolov4
+from .common import HEIGHT, KEPT, WIDTH, h264_clip, race, seeded_yolov4
 from .rows import Figure, at_most
 
 _ROUNDS, _DRAWS = 3, 100
@@ -140,10 +142,13 @@ def switching() -> Iterator[Figure]:
 def starting() -> Iterator[Figure]:
     arguments = h264_clip(), "-m", seeded_yolov4()
 
+    # Warm includes Python's bytecode, which some containers neither have nor write.
+    warm = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(KEPT / "pyc")}
+
     def seconds_to_a_result() -> float:
         start, command = time.perf_counter(), [*VIEWFINDER, "run", *arguments, "--headless"]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen([*command, "--frames", "1", "--results", "-"], **pipes) as process:
+        command += "--frames", "1", "--results", "-"
+        with subprocess.Popen(command, stdout=PIPE, stderr=DEVNULL, env=warm) as process:
             assert process.stdout.readline()
             return time.perf_counter() - start
 
@@ -152,7 +157,7 @@ def starting() -> Iterator[Figure]:
         output = subprocess.run(command, capture_output=True, check=True).stdout
         return json.loads(output)["peak_memory_mb"]
 
-    seconds = np.median([seconds_to_a_result() for _ in range(3)])
+    seconds = np.median([seconds_to_a_result() for _ in range(4)][1:])
     yield at_most("A warm start with YOLOv4, to its first result", seconds, 3, "{:.2f} s")
     short, long = memory(600), memory(6000)
     held = long["gpu"] or long["whole_gpu"]
