@@ -90,8 +90,8 @@ def test_masks_are_drawn_where_they_are_exported(canvas):
 
 
 def test_more_masks_than_one_texture_holds_are_all_drawn(canvas):
-    grid = np.pad(np.full((1000, 2), 255, np.uint8), 1)  # 40 of them exceed any driver's limit
-    places = [Affine.scaling(2, 0.1, 8 * n, 130) for n in range(40)]
+    grid = np.pad(np.full((2, 1000), 255, np.uint8), 1)  # 40 of them exceed any driver's limit
+    places = [Affine.scaling(0.006, 25, 8 * n + 1, 130) for n in range(40)]
     drawn = canvas.paint(with_parts(40, masks=tuple(Mask(grid, p, (320, 240)) for p in places)))
     assert (drawn[180, 4::8, 1] > 120).all()
 
