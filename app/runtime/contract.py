@@ -132,6 +132,14 @@ class Step(Protocol):
         """Do the work, or queue it. Only segments call this."""
 
 
+class Steps(tuple[Step, ...]):
+    """Several that are timed as one."""
+
+    def run(self) -> None:
+        for step in self:
+            step.run()
+
+
 class Network(Step, Protocol):
     tensors: dict[str, Tensor]  # inputs and outputs, by name
 
@@ -225,7 +233,7 @@ class Lane(Protocol):
     def link(self, maps: Tensor) -> Link: ...
 
     def regions(self, boxes: Floats) -> Regions:
-        """Fixed ones, such as anchors."""
+        """Fixed ones of class 0, such as anchors."""
 
     def sift(self, regions: Regions, scores: Tensor, deltas: Tensor, sieve: Sieve) -> Sift: ...
 

@@ -5,19 +5,18 @@ The next crop comes from the last landmarks, so the detector rests while all obj
 
 import math
 import time
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..frame import Floats, Frame
+from ..frame import Bytes, Floats, Frame
 from ..geometry import Size
 from ..mask import Mask
 from ..objects import Objects
-from ..runtime.contract import Criteria, Image, Lane, Seconds
+from ..runtime.contract import Criteria, Image, Lane, Seconds, Steps
 from .blaze import Blaze, as_mediapipe_samples
 from .contract import Blueprint, Memory
 from .crops import Crop, as_complex
@@ -26,7 +25,7 @@ from .smoothing import Smoother
 _SAME_OBJECT = 0.5  # of two crops' overlap
 _SAME_PLACE = 0.1  # of a crop's side, between the landmarks of two sightings
 _BOX_MARGIN = 0.08  # around the landmarks, of their longer side
-_OUTPUTS = "landmarks", "presence", "handedness", "mask"
+_OUTPUTS = "landmarks", "presence", "handedness"
 
 
 @dataclass
@@ -62,8 +61,13 @@ class Landmarks:
         self._warp = lane.warp(network.tensors["image"], edges_repeated)
         outputs = {name: network.tensors[name] for name in _OUTPUTS if name in network.tensors}
         self._download = lane.download(outputs)
+        self._pick = None
+        if "mask" in network.tensors:
+            crops = lane.regions(np.zeros((self._batch, 4), np.float32))
+            self._pick = lane.pick(network.tensors["mask"], crops)
+        to_host = Steps(filter(None, (self._download, self._pick)))
         self._segment = lane.segment(
-            {"preprocess": self._warp, "inference": network, "postprocess": self._download}
+            {"preprocess": self._warp, "inference": network, "postprocess": to_host}
         )
 
     def first_crop(self, points: Sequence[complex]) -> Crop:
@@ -78,14 +82,14 @@ class Landmarks:
         return {"depth": landmarks[..., 2], "world": landmarks[..., 4:]}
 
     def submit(self, image: Image, criteria: Criteria, memory: Memory) -> None:
-        self._seconds = Counter[str]()
+        self._seconds: Seconds = {}
         self._work = self._launches(image, criteria, memory)
         next(self._work, None)
 
     def collect(self) -> tuple[Objects, Seconds]:
         for _ in self._work:
             pass
-        return self._found, dict(self._seconds)
+        return self._found, self._seconds
 
     def _launches(self, image: Image, criteria: Criteria, memory: Memory) -> Iterator[None]:
         """One frame's work, pausing after each launch."""
@@ -103,39 +107,48 @@ class Landmarks:
             self._warp.aim(image, *map(as_mediapipe_samples, maps))
             self._segment.launch()
             yield
-            self._seconds.update(self._segment.wait())
+            self._spend(self._segment.wait())
             began = time.perf_counter()
-            for slot, track in enumerate(batch):
-                outputs = {name: array[slot] for name, array in self._download.arrays.items()}
-                sighting = self._sighting(track, outputs, image.frame, criteria.score)
-                if sighting and not any(_coincide(sighting, s, track.crop) for s in sightings):
+            for track, sighting in self._sightings(batch, image.frame, criteria.score):
+                if not any(_coincide(sighting, other, track.crop) for other in sightings):
                     memory["tracks"].append(track)
                     sightings.append(sighting)
-            self._seconds.update({"postprocess": time.perf_counter() - began})
+            self._seconds["postprocess"] += time.perf_counter() - began
         self._found = self._objects(sightings, image.frame.size)
+
+    def _spend(self, seconds: Seconds) -> None:
+        for step, spent in seconds.items():
+            self._seconds[step] = self._seconds.get(step, 0.0) + spent
 
     def _detected(self) -> list[Track]:
         points, _, seconds = self._detector.collect_points()
-        self._seconds.update(seconds)
+        self._spend(seconds)
         self.detections, self.invalid = self.detections + 1, self._detector.invalid
         crops = (self.first_crop(as_complex(found)) for found in points[: self._count])
         return [Track(crop, Smoother(self.cutoffs)) for crop in crops]
 
-    def _sighting(
-        self, track: Track, outputs: Mapping[str, Floats], frame: Frame, threshold: float
-    ) -> Sighting | None:
-        score, crop, mask = outputs["presence"].item(), track.crop, None
-        if not math.isfinite(score + outputs["landmarks"].sum()):
-            self.invalid += 1
+    def _sightings(
+        self, batch: Sequence[Track], frame: Frame, threshold: float
+    ) -> Iterator[tuple[Track, Sighting]]:
+        outputs, grids = self._download.arrays, self._grids(len(batch))
+        for slot, track in enumerate(batch):
+            score, raw = outputs["presence"].item(slot), outputs["landmarks"][slot]
+            if not math.isfinite(score + raw.sum()):
+                self.invalid += 1
+            elif score > threshold:
+                crop, mask = track.crop, None
+                if grids is not None:
+                    mask = Mask(grids[slot], crop.to_frame(grids.shape[1]), frame.size)
+                landmarks = self.follow(track, crop.placed(raw, self._side), frame.time)
+                side = outputs["handedness"].item(slot) if "handedness" in outputs else math.nan
+                yield track, Sighting(score, landmarks[: len(self.names)], side, mask)
+
+    def _grids(self, count: int) -> Bytes | None:
+        if self._pick is None:
             return None
-        if score <= threshold:
-            return None
-        if "mask" in outputs:
-            grid = (outputs["mask"][0] * 255).astype(np.uint8)
-            mask = Mask(grid, crop.to_frame(len(grid)), frame.size)
-        landmarks = self.follow(track, crop.placed(outputs["landmarks"], self._side), frame.time)
-        handedness = outputs["handedness"].item() if "handedness" in outputs else math.nan
-        return Sighting(score, landmarks[: len(self.names)], handedness, mask)
+        grids, invalid = self._pick.read(count)
+        self.invalid += invalid
+        return grids
 
     def _objects(self, sightings: list[Sighting], frame: Size) -> Objects:
         sightings.sort(key=lambda sighting: -sighting.score)
@@ -156,7 +169,7 @@ class Landmarks:
             scores=np.array([sighting.score for sighting in sightings], np.float32),
             classes=np.zeros(len(sightings), np.int32),
             keypoints=landmarks.take([0, 1, 3], axis=2),
-            masks=masks if "mask" in self._download.arrays else None,
+            masks=masks if self._pick else None,
             extras=self.extras(sightings, landmarks),
         )
 

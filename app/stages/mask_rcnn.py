@@ -6,18 +6,10 @@ from ..frame import Bytes, Floats
 from ..geometry import Affine, Rect, Size
 from ..mask import Mask
 from ..objects import Objects
-from ..runtime.contract import Criteria, Image, Lane, Seconds, Step, Window
+from ..runtime.contract import Criteria, Image, Lane, Seconds, Steps, Window
 from .contract import Blueprint, Memory
 
 _PROPOSING = Criteria(score=-1, overlap=0.7)
-
-
-class _Steps(tuple[Step, ...]):
-    """Several that are timed as one."""
-
-    def run(self) -> None:
-        for step in self:
-            step.run()
 
 
 class MaskRcnn:
@@ -55,8 +47,8 @@ class MaskRcnn:
                 "preprocess": self._warp,
                 "backbone": backbone,
                 "proposals": self._propose,
-                "boxes": _Steps((box_crops, box_head, self._detect)),
-                "masks": _Steps((mask_crops, mask_head, self._pick)),
+                "boxes": Steps((box_crops, box_head, self._detect)),
+                "masks": Steps((mask_crops, mask_head, self._pick)),
             }
         )
 

@@ -104,3 +104,16 @@ def test_each_object_gets_the_mask_of_its_class(bench):
     grids, invalid = pick.read(2)
     np.testing.assert_allclose(grids, np.nan_to_num(masks[[0, 1], [2, 1]]) * 255, atol=0.501)
     assert invalid == 1
+
+
+@pytest.mark.parametrize("side", [1, 16, 17, 256])
+def test_masks_of_fixed_regions_are_rounded_and_each_faulty_one_counts_once(bench, side):
+    masks = np.random.default_rng(side).uniform(-0.2, 1.2, (3, 1, side, side)).astype(np.float32)
+    masks[1, 0, 0, 0] = masks[1, 0, -1, -1] = masks[2, 0, -1, -1] = np.nan
+    pick = bench.lane.pick(bench.tensor(masks), bench.lane.regions(np.zeros((3, 4), np.float32)))
+    segment = bench.lane.segment({"pick": pick})
+    segment.launch()
+    segment.wait()
+    expected = np.nan_to_num(masks[:, 0]).clip(0, 1) * 255
+    np.testing.assert_allclose(pick.read(3)[0], expected, atol=0.501)
+    assert [pick.read(count)[1] for count in range(4)] == [0, 0, 1, 2]

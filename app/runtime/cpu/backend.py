@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import onnxruntime
 
 from ... import heap
@@ -90,7 +91,7 @@ class CpuLane:
         return CpuLink(maps)
 
     def regions(self, boxes: Floats) -> CpuRegions:
-        return CpuRegions(len(boxes), boxes)
+        return CpuRegions(len(boxes), boxes, np.zeros(len(boxes), np.int32))
 
     def sift(self, regions: CpuRegions, scores: Floats, deltas: Floats, sieve: Sieve) -> CpuSift:
         return CpuSift(regions, scores, deltas, sieve)

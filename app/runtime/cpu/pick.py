@@ -14,7 +14,7 @@ class CpuPick:
         classes = self._regions.classes
         picked = self._masks[np.arange(len(classes)), classes]
         self._invalid = np.isnan(picked.sum(axis=(1, 2)))
-        self._grids = np.rint(np.nan_to_num(picked).clip(0, 1) * 255).astype(np.uint8)
+        self._grids = np.rint(np.fmax(picked, 0).clip(max=1) * 255).astype(np.uint8)  # NaN is 0
 
     def read(self, count: int) -> tuple[Bytes, int]:
         return self._grids[:count], int(self._invalid[:count].sum())

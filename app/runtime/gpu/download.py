@@ -1,24 +1,27 @@
-"""Small tensors copied to pinned host memory, as part of a segment."""
+"""The host's side of download.cu."""
 
 import math
 from collections.abc import Mapping
 
 import numpy as np
-from cuda.bindings import driver as cu
 
-from .device import check
+from ...frame import Floats
+from .kernels import launch
 from .memory import DeviceTensor, Workspace
+
+_THREADS = 256
 
 
 class GpuDownload:
     def __init__(self, space: Workspace, tensors: Mapping[str, DeviceTensor]) -> None:
-        self._stream, self._tensors = space.stream, tensors
-        self.arrays = {
-            name: space.mapped(4 * math.prod(shape)).host.view(np.float32).reshape(shape)
-            for name, (_, shape) in tensors.items()
-        }
+        self._stream, self._copies = space.stream, list[tuple[int, int, int]]()
+        self.arrays: dict[str, Floats] = {}
+        for name, (source, shape) in tensors.items():
+            host, target = space.mapped(4 * (count := math.prod(shape)))
+            self.arrays[name] = host.view(np.float32).reshape(shape)
+            self._copies.append((source, target, count))
 
     def run(self) -> None:
-        for name, array in self.arrays.items():
-            source = self._tensors[name].address
-            check(cu.cuMemcpyDtoHAsync(array.ctypes.data, source, array.nbytes, self._stream))
+        for source, target, count in self._copies:
+            blocks = -(-count // _THREADS)
+            launch("download.cu", "download", self._stream, blocks, _THREADS, source, target, count)

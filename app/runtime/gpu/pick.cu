@@ -2,19 +2,19 @@
 
 #include "regions.cuh"
 
-// A block for each object.
+// A thread for each cell, and `parts` blocks for each object. Every block has a flag in `invalid`.
 extern "C" __global__ void pick(const float* __restrict__ masks, const Regions* __restrict__ regions,
-                                long long class_count, long long cells, unsigned char* grids,
-                                unsigned char* invalid) {
-    const int row = blockIdx.x;
+                                long long class_count, long long cells, long long parts,
+                                unsigned char* grids, unsigned char* invalid) {
+    const int row = blockIdx.x / unsigned(parts);
     if (row >= regions->count) return;
     const Region* rows = regions->rows;
-    const float* mask = masks + (row * class_count + rows[row].label) * cells;
-    bool has_nan = false;
-    for (int i = threadIdx.x; i < cells; i += blockDim.x) {
-        has_nan |= isnan(mask[i]);
-        grids[row * cells + i] = rintf(__saturatef(mask[i]) * 255);  // NaN saturates to 0
+    const int cell = blockIdx.x % unsigned(parts) * blockDim.x + threadIdx.x;
+    float certainty = 0;
+    if (cell < cells) {
+        certainty = masks[(row * class_count + rows[row].label) * cells + cell];
+        grids[row * cells + cell] = rintf(__saturatef(certainty) * 255);  // NaN saturates to 0
     }
-    has_nan = __syncthreads_or(has_nan);
-    if (threadIdx.x == 0) invalid[row] = has_nan;
+    const bool has_nan = __syncthreads_or(isnan(certainty));
+    if (threadIdx.x == 0) invalid[blockIdx.x] = has_nan;
 }

@@ -1,5 +1,7 @@
 """The host's side of pick.cu."""
 
+import numpy as np
+
 from ...frame import Bytes
 from .kernels import launch
 from .memory import DeviceTensor, Workspace
@@ -11,14 +13,18 @@ _THREADS = 256
 class GpuPick:
     def __init__(self, space: Workspace, masks: DeviceTensor, regions: DeviceRegions) -> None:
         rows, class_count, height, width = masks.shape
-        grids, invalid = space.mapped(rows * height * width), space.mapped(rows)
-        self._grids, self._invalid = grids.host.reshape(rows, height, width), invalid.host
-        self._stream, self._rows = space.stream, rows
-        inputs = masks.address, regions.address, class_count, height * width
+        parts = -(-height * width // _THREADS)
+        grids, invalid = space.mapped(rows * height * width), space.mapped(rows * parts)
+        self._grids = grids.host.reshape(rows, height, width)
+        self._invalid = invalid.host.reshape(rows, parts)
+        self._stream, self._blocks = space.stream, rows * parts
+        inputs = masks.address, regions.address, class_count, height * width, parts
         self._arguments = *inputs, grids.address, invalid.address
 
     def run(self) -> None:
-        launch("pick.cu", "pick", self._stream, self._rows, _THREADS, *self._arguments)
+        launch("pick.cu", "pick", self._stream, self._blocks, _THREADS, *self._arguments)
 
     def read(self, count: int) -> tuple[Bytes, int]:
-        return self._grids[:count].copy(), int(self._invalid[:count].sum())
+        flags = self._invalid[:count]
+        invalid = np.count_nonzero(flags) and int(flags.any(axis=1).sum())
+        return self._grids[:count].copy(), int(invalid)

@@ -1,4 +1,4 @@
-// The boxes that Mask R-CNN's steps hand on to each other. regions.py has the same layout.
+// The boxes that steps hand on to each other. regions.py has the same layout.
 
 struct Region {
     float4 box;

@@ -1,0 +1,7 @@
+// A tensor into host memory. Why it is a kernel and not a copy is told in segment.cu.
+
+extern "C" __global__ void download(const float* __restrict__ from, float* __restrict__ to,
+                                    long long count) {
+    const long long place = 1LL * blockIdx.x * blockDim.x + threadIdx.x;
+    if (place < count) to[place] = from[place];
+}
