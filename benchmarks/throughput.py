@@ -43,7 +43,7 @@ def replay(ensemble: Ensemble, count: int, decoder: str, plan: Plan) -> dict:
     sources = open_all([str(h264_clip())] * count)
     for source in sources:
         choose_decoder(source, ensemble.backend.gpu, decoder)
-        if not plan.warmup:
+        if not (plan.warmup or plan.live):
             source.read()  # which sets the decoder up
     return bench(sources, ensemble, plan)
 

@@ -13,6 +13,7 @@ from ..frame import Frame
 READ_AHEAD = 4  # frames of a file: enough to smooth over key frames
 # For a file that runs flat out: FFmpeg's threads give frames in bursts, and must not be held up.
 _FAR_AHEAD, _FAR_AHEAD_BYTES = 16, 48 << 20
+_NEARLY = 2  # frames short of a full queue
 _PATIENCE = 0.5  # seconds that closing waits for a read, which on a dead network takes long
 
 
@@ -119,8 +120,8 @@ class Feed:
         if self.source.live:  # whose read is mostly waiting, so it times its own decoding
             start = time.perf_counter() - frame.read_seconds
             arrival = frame.arrival or start
-        # While a file's decoder sets the pace, the copy is left to the thread that waits for it.
-        if self.source.live or len(self._frames) >= self._ahead // 2:
+        # Unless a file's decoder is about to rest, the copy is left to the thread that waits on it.
+        if self.source.live or len(self._frames) >= self._ahead - _NEARLY:
             frame = self._pin(frame)
         return replace(frame, arrival=arrival, read_seconds=time.perf_counter() - start)
 
