@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 
-from viewfinder.capture.decoding import SOFTWARE, Decoder, open_file
+from viewfinder.capture.decoding import FLAT_OUT, Decoder, open_file
 from viewfinder.capture.nvdec import Nvdec, choose_decoder
 from viewfinder.catalog.resolve import Choice
 from viewfinder.measure.bench import Plan, bench
@@ -60,7 +60,7 @@ def _one_file(ensemble: Ensemble, engine: float, together: float) -> Iterator[Fi
     preloaded = replay(ensemble, 1, "cpu", Plan(2000, preload=True))["fps"]
     hardware = decoding_rate(Nvdec(ensemble.backend.gpu))
     turns = [
-        (decoding_rate(SOFTWARE), replay(ensemble, 1, "faster", Plan())["fps"]) for _ in range(3)
+        (decoding_rate(FLAT_OUT), replay(ensemble, 1, "faster", Plan())["fps"]) for _ in range(3)
     ]
     software, from_file = np.median(turns, axis=0)
     beside = (

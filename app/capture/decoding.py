@@ -1,6 +1,7 @@
 """FFmpeg's files and frames as ours, with no pixel copied where a layout is one of ours."""
 
 import math
+import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -39,7 +40,13 @@ class Decoder:
         return to_frame(decoded, source)
 
 
-SOFTWARE = Decoder()
+class FlatOut(Decoder):
+    """For a file that has the cores to itself. Its threads mostly wait for each other's frames."""
+
+    threads = min(2 * len(os.sched_getaffinity(0)), 32)
+
+
+SOFTWARE, FLAT_OUT = Decoder(), FlatOut()
 
 
 def open_file(path: Path, decoder: Decoder = SOFTWARE) -> tuple[InputContainer, VideoStream]:

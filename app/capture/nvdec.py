@@ -14,7 +14,7 @@ from av.container import InputContainer
 from ..errors import ViewfinderError
 from ..frame import Frame
 from ..runtime.contract import Gpu
-from .decoding import SOFTWARE, Decoder, to_frame, without_pixels
+from .decoding import FLAT_OUT, Decoder, to_frame, without_pixels
 from .source import Source
 
 _LIBRARY = "libnvcuvid.so.1"  # without it FFmpeg would fall back to a single core
@@ -22,7 +22,7 @@ _CODECS, _FORMATS = ("h264", "hevc", "vp9"), ("yuv420p", "yuvj420p")
 # FFmpeg would reset the primary context's flags, to ones that make every wait for the GPU slower.
 _OUR_CONTEXT: dict[str, object] = {"primary_ctx": "0", "current_ctx": "1"}
 _LEAST_FRAMES = 150  # of a file, for a race to be worth its time
-_RUN_UP, _RACE = 16, 48  # frames. The first come in a burst, one from each of FFmpeg's threads
+_RUN_UP, _RACE = 32, 64  # frames. The first come in a burst, one from each of FFmpeg's threads
 _RACE_SECONDS = 0.3
 
 
@@ -67,7 +67,7 @@ def choose_decoder(source: Source, gpu: Gpu | None, wanted: str) -> str:
         return f"Decoding {source.name} on NVDEC."
     if not source.files or (source.duration or 0) * (source.rate or 0) < _LEAST_FRAMES:
         return ""
-    rates = {decoder: _rate(source, decoder) for decoder in (SOFTWARE, Nvdec(gpu, warns=False))}
+    rates = {decoder: _rate(source, decoder) for decoder in (FLAT_OUT, Nvdec(gpu, warns=False))}
     slower, faster = sorted(rates, key=rates.__getitem__)
     source.decode_with(faster)
     return (

@@ -10,7 +10,8 @@ import pytest
 from tests.support import markers, media
 from viewfinder import Result, ViewfinderError
 from viewfinder.capture import open_source
-from viewfinder.capture.nvdec import choose_decoder
+from viewfinder.capture.decoding import FLAT_OUT
+from viewfinder.capture.nvdec import _rate, choose_decoder
 from viewfinder.catalog.resolve import Choice
 from viewfinder.pipeline.ensemble import Ensemble
 from viewfinder.render.bridge import _tell_of_copies
@@ -46,6 +47,17 @@ def test_pixels_colours_rotation_and_times_are_the_cpus(gpu, clip, demo):
         assert facts[0] == facts[1]
         for one, other in zip(ours[::23], theirs[::23], strict=True):
             np.testing.assert_array_equal(picture(one), picture(other))
+
+
+def test_a_race_leaves_every_frame_as_it_was(clip, monkeypatch):
+    monkeypatch.setattr(FLAT_OUT, "threads", 32)  # whatever this machine has
+    with closing(open_source(str(clip))) as source:
+        usual = list(iter(source.read, None))
+        assert _rate(source, FLAT_OUT) > 0
+        source.decode_with(FLAT_OUT)
+        for ours, theirs in zip(iter(source.read, None), usual, strict=True):
+            assert (ours.number, ours.time) == (theirs.number, theirs.time)
+            np.testing.assert_array_equal(picture(ours), picture(theirs))
 
 
 def test_results_are_the_same_with_either_and_the_choice_is_told(gpu, cli, model, clip):
