@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..errors import ViewfinderError
 from ..objects import Objects
-from ..runtime.contract import Backend, Criteria, Image, Lane, Seconds
+from ..runtime.contract import Backend, Criteria, Image, Lane, Seconds, add_seconds
 from ..stages import make_stage
 from ..stages.contract import Blueprint, Stage
 from .history import Shot
@@ -40,8 +40,7 @@ class Crew:
             for stage in self.stages:
                 objects, seconds = stage.collect()
                 found.append(objects)
-                for step, spent in seconds.items():
-                    timings[step] = timings.get(step, 0.0) + spent
+                add_seconds(timings, seconds)
             return found, timings, [stage.invalid for stage in self.stages]
 
     def interrupt(self) -> None:

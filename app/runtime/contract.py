@@ -45,6 +45,11 @@ Seconds = dict[str, float]
 """How long each named step took."""
 
 
+def add_seconds(total: Seconds, more: Seconds) -> None:
+    for step, spent in more.items():
+        total[step] = total.get(step, 0.0) + spent
+
+
 class Unavailable(ViewfinderError):
     """A back end cannot work on this machine. The message is a clause, with no full stop."""
 

@@ -16,7 +16,7 @@ from ..frame import Bytes, Floats, Frame
 from ..geometry import Size
 from ..mask import Mask
 from ..objects import Objects
-from ..runtime.contract import Criteria, Image, Lane, Seconds, Steps
+from ..runtime.contract import Criteria, Image, Lane, Seconds, Steps, add_seconds
 from .blaze import Blaze, as_mediapipe_samples
 from .contract import Blueprint, Memory
 from .crops import Crop, as_complex
@@ -107,7 +107,7 @@ class Landmarks:
             self._warp.aim(image, *map(as_mediapipe_samples, maps))
             self._segment.launch()
             yield
-            self._spend(self._segment.wait())
+            add_seconds(self._seconds, self._segment.wait())
             began = time.perf_counter()
             for track, sighting in self._sightings(batch, image.frame, criteria.score):
                 if not any(_coincide(sighting, other, track.crop) for other in sightings):
@@ -116,13 +116,9 @@ class Landmarks:
             self._seconds["postprocess"] += time.perf_counter() - began
         self._found = self._objects(sightings, image.frame.size)
 
-    def _spend(self, seconds: Seconds) -> None:
-        for step, spent in seconds.items():
-            self._seconds[step] = self._seconds.get(step, 0.0) + spent
-
     def _detected(self) -> list[Track]:
         points, _, seconds = self._detector.collect_points()
-        self._spend(seconds)
+        add_seconds(self._seconds, seconds)
         self.detections, self.invalid = self.detections + 1, self._detector.invalid
         crops = (self.first_crop(as_complex(found)) for found in points[: self._count])
         return [Track(crop, Smoother(self.cutoffs)) for crop in crops]
