@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from ..capture.awaited import Awaited
+from ..capture.decoding import FLAT_OUT
 from ..capture.nvdec import choose_decoder
 from ..capture.source import Source
 from ..runtime import open_backend
@@ -16,6 +17,7 @@ class Decoding:
         unasked = "offload" if sources > 1 else "faster" if is_hurried else "cpu"
         self._wanted: str = unasked if options.decoder == "auto" else options.decoder
         self._backend: tuple[str, int | None] = options.backend, options.device
+        self._is_flat_out = is_hurried and sources == 1
         self._has_told = False
 
     def prepare(self, source: Source) -> None:
@@ -28,4 +30,7 @@ class Decoding:
         self._has_told = True
 
     def _choose(self, source: Source) -> str:
-        return choose_decoder(source, open_backend(*self._backend).gpu, self._wanted)
+        gpu = open_backend(*self._backend).gpu  # without one, the models need the cores
+        if gpu and self._is_flat_out and source.files and source.coding:
+            source.decode_with(FLAT_OUT)
+        return choose_decoder(source, gpu, self._wanted)

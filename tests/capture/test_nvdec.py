@@ -2,6 +2,7 @@
 
 import json
 import threading
+from argparse import Namespace
 from contextlib import closing
 
 import numpy as np
@@ -13,6 +14,7 @@ from viewfinder.capture import open_source
 from viewfinder.capture.decoding import FLAT_OUT
 from viewfinder.capture.nvdec import _rate, choose_decoder
 from viewfinder.catalog.resolve import Choice
+from viewfinder.cli.inputs import Decoding
 from viewfinder.pipeline.ensemble import Ensemble
 from viewfinder.render.bridge import _tell_of_copies
 from viewfinder.render.canvas import Canvas
@@ -58,6 +60,18 @@ def test_a_race_leaves_every_frame_as_it_was(clip, monkeypatch):
         for ours, theirs in zip(iter(source.read, None), usual, strict=True):
             assert (ours.number, ours.time) == (theirs.number, theirs.time)
             np.testing.assert_array_equal(picture(ours), picture(theirs))
+
+
+@pytest.mark.parametrize(("sources", "is_hurried"), [(1, True), (1, False), (2, True)])
+def test_only_a_lone_hurried_file_beside_a_gpu_gets_more_threads(
+    backend, clip, sources, is_hurried
+):
+    options = Namespace(decoder="cpu", backend=backend.target.backend, device=None)
+    with closing(open_source(str(clip))) as source:
+        Decoding(options, sources, is_hurried).prepare(source)
+        has_more = source._stream.codec_context.thread_count == FLAT_OUT.threads
+        assert has_more == bool(backend.gpu and is_hurried and sources == 1)
+        assert source.read().number == 0
 
 
 def test_results_are_the_same_with_either_and_the_choice_is_told(gpu, cli, model, clip):

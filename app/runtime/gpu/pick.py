@@ -25,6 +25,5 @@ class GpuPick:
         launch("pick.cu", "pick", self._stream, self._blocks, _THREADS, *self._arguments)
 
     def read(self, count: int) -> tuple[Bytes, int]:
-        flags = self._invalid[:count]
-        invalid = np.count_nonzero(flags) and int(flags.any(axis=1).sum())
+        invalid = np.count_nonzero(self._invalid[:count].any(axis=1))
         return self._grids[:count].copy(), int(invalid)
