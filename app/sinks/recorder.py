@@ -1,6 +1,5 @@
 """Annotated H.264 video with the source's own timing, drawn and encoded beside the pipeline."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import closing
 from fractions import Fraction
@@ -10,6 +9,8 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.stream import VideoStream
 
+from ..core.errors import ViewfinderError
+from ..core.files import counted
 from ..pipeline.result import Result
 from ..render.canvas import Canvas
 from ..render.style import Style
@@ -32,8 +33,11 @@ class Recorder(Background):
     def close(self) -> None:
         with closing(self._canvas):
             super().close()
-        if self.lost:  # it has the right timing still, as when a slow model drops frames
-            logging.getLogger(__name__).warning("%s lacks %d frames.", self._output, self.lost)
+        if self.lost:
+            raise ViewfinderError(
+                f"{self._output} is saved, but lacks {counted(self.lost, 'frame')}. Record to a "
+                "faster disk, or lower the camera's size or rate."
+            )
 
     def _record(self, results: Iterator[Result]) -> None:
         if not (first := next(results, None)):

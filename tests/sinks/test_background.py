@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from contextlib import closing, nullcontext
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -35,9 +35,7 @@ def test_a_stalled_disk_stalls_nothing_and_the_loss_is_counted(tmp_path, caplog,
     copy = tmp_path / f"copy-{name}"
     reader = threading.Thread(target=lambda: copy.write_bytes(stalled.read_bytes()))
     is_video = name == "a.mkv"
-    # A video that lacks frames still has the right timing. Lost lines are a failure.
-    outcome = nullcontext() if is_video else pytest.raises(ViewfinderError)
-    with outcome as raised, closing(SINKS[name](stalled)) as sink:
+    with pytest.raises(ViewfinderError) as raised, closing(SINKS[name](stalled)) as sink:
         with live_run(sink, limit=1200) as run:
             run.finished.wait()
         assert "frames are left out" in caplog.text
@@ -46,7 +44,7 @@ def test_a_stalled_disk_stalls_nothing_and_the_loss_is_counted(tmp_path, caplog,
     written = (
         media.read_video(copy) if is_video else list(map(json.loads, copy.read_text().splitlines()))
     )
-    assert f"lacks {1200 - len(written)} " in (caplog.text if is_video else str(raised.value))
+    assert f"lacks {1200 - len(written):,} " in str(raised.value)
 
 
 @pytest.mark.parametrize("name", SINKS)
