@@ -33,7 +33,7 @@ def started(boxes: Floats) -> Floats:
     return states
 
 
-def advance(states: Floats, seconds: float) -> None:
+def advance(states: Floats, seconds: Floats | float) -> None:
     """Kalman's prediction. Modifies the states in place."""
     place, speed, place_variance, covariance, speed_variance = states
     frames, sides = 30 * seconds, _squared_sides(place)

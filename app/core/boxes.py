@@ -7,8 +7,12 @@ from .frame import Floats
 
 def overlaps(boxes: Floats, others: Floats) -> Floats:
     """The IoU of each of `boxes` with each of `others`."""
+    return iou(boxes.T.copy()[:, :, None], others.T.copy()[:, None])
+
+
+def iou(ours: Floats, theirs: Floats) -> Floats:
+    """The IoU of boxes whose edges are the first axis. The other axes broadcast."""
     # With the edges first and contiguous, each call does both axes, and in NumPy's fast loops.
-    ours, theirs = boxes.T.copy()[:, :, None], others.T.copy()[:, None]
     width, height = np.maximum(
         np.minimum(ours[2:], theirs[2:]) - np.maximum(ours[:2], theirs[:2]), 0
     )

@@ -5,9 +5,11 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..analytics.tracking import Update, follow_all
 from ..core.errors import ViewfinderError
 from ..core.frame import Frame
 from ..core.geometry import Rect
+from ..core.objects import Objects
 from ..engines.built import BuiltModel
 from ..engines.overflow import note_overflow
 from ..runtime.contract import Backend, Criteria, Seconds, Slot, Stream, add_seconds
@@ -130,14 +132,44 @@ class Ticket:
         for output in outputs:
             add_seconds(seconds, output.seconds)
         shares = {step: spent / len(frames) for step, spent in seconds.items()}
-        results = []
-        for index, (frame, (_, state)) in enumerate(zip(frames, self.jobs, strict=True)):
-            state.move_to(frame)
-            objects = {}
+        found, now = self._tracked(frames, outputs), time.perf_counter()
+        return [
+            Result(
+                frame,
+                objects,
+                {"decode": frame.read_seconds, **shares},
+                now - (frame.arrival or self._start),  # a file's frames are read ahead
+            )
+            for frame, objects in zip(frames, found, strict=True)
+        ]
+
+    def _tracked(self, frames: list[Frame], outputs: list[Output]) -> list[dict[str, Objects]]:
+        """Each frame's objects by model, with ids where the criteria ask for those."""
+        states = [job.state for job in self.jobs]
+        found: list[dict[str, Objects]] = [{} for _ in frames]
+        for indices in _rounds(states):
+            for index in indices:
+                states[index].move_to(frames[index])
             for output, criteria in zip(outputs, self.criteria, strict=True):
-                own = output.objects[index]
-                objects[own.model] = state.tracked(own, frame, criteria)
-            start = frame.arrival or self._start  # a file's frames are read ahead
-            timings = {"decode": frame.read_seconds, **shares}
-            results.append(Result(frame, objects, timings, time.perf_counter() - start))
-        return results
+                model, objects = output.objects[0].model, [output.objects[i] for i in indices]
+                if criteria.track:
+                    updates = [
+                        Update(states[i].tracker(model, frames[i]), own, frames[i].time)
+                        for i, own in zip(indices, objects, strict=True)
+                    ]
+                    objects = follow_all(updates, criteria.score)
+                for index, own in zip(indices, objects, strict=True):
+                    found[index][model] = own
+                    if not criteria.track:
+                        states[index].stop_tracking(model)
+        return found
+
+
+def _rounds(states: Sequence[StreamState]) -> list[list[int]]:
+    """The jobs' indices: each source's first job, then each one's second, and so on."""
+    rounds: dict[int, list[int]] = {}
+    earlier: dict[StreamState, int] = {}
+    for index, state in enumerate(states):
+        earlier[state] = number = earlier.get(state, -1) + 1
+        rounds.setdefault(number, []).append(index)
+    return [*rounds.values()]

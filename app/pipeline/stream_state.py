@@ -7,8 +7,6 @@ import numpy as np
 from ..analytics.tracking import Ids, Tracker
 from ..core.frame import Frame
 from ..core.geometry import Size
-from ..core.objects import Objects
-from ..runtime.contract import Criteria
 from ..stages.contract import Memory
 
 _GRID = 24  # samples a side
@@ -40,11 +38,10 @@ class StreamState:
         if last.shape == sample.shape and np.abs(sample - last).mean() > _CUT_LEVELS:
             self.memories.clear()
 
-    def tracked(self, objects: Objects, frame: Frame, criteria: Criteria) -> Objects:
-        """The objects with their ids, if the criteria ask for those."""
-        if not criteria.track:
-            self._trackers.pop(objects.model, None)
-            return objects
-        if objects.model not in self._trackers:
-            self._trackers[objects.model] = Tracker(self._ids, frame.size)
-        return self._trackers[objects.model].follow(objects, frame.time, criteria.score)
+    def tracker(self, model: str, frame: Frame) -> Tracker:
+        if model not in self._trackers:
+            self._trackers[model] = Tracker(self._ids, frame.size)
+        return self._trackers[model]
+
+    def stop_tracking(self, model: str) -> None:
+        self._trackers.pop(model, None)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support import markers, media, mot
 from viewfinder import Objects, Pipeline
 from viewfinder.analytics import motion
-from viewfinder.analytics.tracking import Ids, Tracker
+from viewfinder.analytics.tracking import Ids, Tracker, Update, follow_all
 
 # The better of supervision 0.26.1 and trackers 2.6.1, as benchmarks/tracking.py prints them.
 PEERS = {"TUD-Campus": (59.6, 66.6), "TUD-Stadtmitte": (71.4, 76.0)}
@@ -105,6 +105,22 @@ def test_no_strong_object_is_lost_and_no_id_is_doubled(frames):
         assert list(found.scores[found.scores > 0.5]) == list(given.scores[given.scores > 0.5])
         assert len(set(ids := found.tracks[found.tracks > 0])) == len(ids)
         assert ((found.boxes >= 0) & (found.boxes <= 100)).all()
+
+
+@given(st.lists(st.lists(st.lists(ROW, max_size=5), min_size=3, max_size=3), max_size=8))
+def test_trackers_that_step_together_give_what_each_gives_alone(frames):
+    alone, together = ([Tracker(Ids(), (100 + n, 100)) for n in range(3)] for _ in range(2))
+    for number, sources in enumerate(frames):
+        given = [
+            objects([[*r[:2], r[0] + r[2] + 40, r[1] + r[3] + 40, *r[4:]] for r in rows])
+            for rows in sources
+        ]
+        times = [number / rate for rate in (30, 5, 0.5)]
+        found = follow_all([*map(Update, together, given, times)], 0.5)
+        for tracker, own, time, ours in zip(alone, given, times, found, strict=True):
+            expected = tracker.follow(own, time, 0.5)
+            for field in "tracks", "scores", "boxes", "trails":
+                np.testing.assert_array_equal(getattr(ours, field), getattr(expected, field))
 
 
 def test_a_detector_hands_its_weak_boxes_to_the_tracker(backend, model):
