@@ -70,6 +70,8 @@ def _measure(case: str, cfg: Path) -> Iterator[Timing | Figure]:
     del took[_CAMERA]
     yield from timings(case, took, {name: same_boxes(results, own) for name, own in found.items()})
     yield at_most(f"{case}: a GPU array, over the engine", added(took, ON_GPU), 0.15, "{:.3f} ms")
+    median, p99 = np.percentile(took[ON_GPU], [50, 99])
+    yield at_most(f"{case}: its p99, in medians", p99 / median, 1.5, "{:.2f}")
     what, beside = f"{case}: a NumPy array, over the engine", f" of {copy:.2f} ms"
     yield at_most(what, added(took, OURS) / copy, 0.8, "{:.2f} copies", beside)
     yield at_most(f"{case}: a camera's queued frame, over the engine", camera, 0.15, "{:.3f} ms")

@@ -65,7 +65,7 @@ def _bench(
                     sources = _opened(options, progress, unused)
                     # Preloaded frames wait on the host, so that their upload counts.
                     if not options.preload or options.decoder == "nvdec":
-                        pipeline.choose_decoders(sources, offline=not options.live)
+                        pipeline.choose_decoders(sources, not options.live, tell=not reports)
                     unused.pop_all()
                 reports.append(measure(sources, pipeline, plan, progress))
                 reports[-1]["hardware"]["renderer"] = canvas and canvas.description

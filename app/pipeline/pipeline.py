@@ -183,9 +183,12 @@ class Pipeline:
             if not scheduler.is_stopped:
                 self.prepare_for([one.source for one in scheduler.players], scheduler.playback)
 
-    def choose_decoders(self, sources: Sequence[Source], offline: bool) -> None:
-        """`offline` is for files that are to run as fast as they go."""
-        choose_decoders(sources, self.group.backend.gpu, self.config.decoder, offline)
+    def choose_decoders(self, sources: Sequence[Source], offline: bool, tell: bool = True) -> None:
+        """`offline` is for files that are to run as fast as they go. `tell` logs NVDEC's use."""
+        on_nvdec = choose_decoders(sources, self.group.backend.gpu, self.config.decoder, offline)
+        if on_nvdec and tell:
+            subject = on_nvdec[0] if len(on_nvdec) == 1 else f"{len(on_nvdec)} sources"
+            logging.getLogger(__name__).info("Decoding %s on NVDEC.", subject)
 
     def prepare_for(self, sources: Sequence[Source], playback: Playback) -> None:
         """Get ready to overlap and to batch, if these sources call for it. `start` does so too."""

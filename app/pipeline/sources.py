@@ -1,6 +1,5 @@
 """Opening what users name as a source, the demo clip included, and choosing its decoder."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -68,8 +67,10 @@ def open_all(
     return sources
 
 
-def choose_decoders(sources: Sequence[Source], gpu: Gpu | None, wanted: str, offline: bool) -> None:
-    """Give each its decoder, and tell of those on NVDEC. `wanted` is "auto", "cpu" or "nvdec"."""
+def choose_decoders(
+    sources: Sequence[Source], gpu: Gpu | None, wanted: str, offline: bool
+) -> list[str]:
+    """Give each its decoder, and name those on NVDEC. `wanted` is "auto", "cpu" or "nvdec"."""
     choose = partial(
         choose_decoder, gpu=gpu, wanted=wanted, is_alone=len(sources) == 1, offline=offline
     )
@@ -79,6 +80,4 @@ def choose_decoders(sources: Sequence[Source], gpu: Gpu | None, wanted: str, off
             source.prepare = choose
         elif choose(source):
             on_nvdec.append(source.name)
-    if on_nvdec:
-        subject = on_nvdec[0] if len(on_nvdec) == 1 else f"{len(on_nvdec)} sources"
-        logging.getLogger(__name__).info("Decoding %s on NVDEC.", subject)
+    return on_nvdec

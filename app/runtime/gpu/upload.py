@@ -94,9 +94,7 @@ class Uploader:
                 "the image's device."
             )
         if array.stream:
-            written = DeviceUpload(self._idle_events)
-            check(cu.cuEventRecord(written.arrived, array.stream))
-            check(cu.cuStreamWaitEvent(DEFAULT_STREAM, written.arrived, 0))
+            _wait_for(array.stream)
         [(_, row_bytes)] = frame.shapes
         pitch = array.strides[0] if array.strides else row_bytes
         buffer = Buffer(self._idle_buffers, frame.nbytes)
@@ -114,6 +112,16 @@ class Uploader:
         # By address: the bindings would take an array of one byte for an address itself.
         check(cu.cuMemcpyHtoDAsync(buffer.address, frame.block.ctypes.data, size, self._stream))
         return frame, DevicePixels.packed_in(buffer, self._device, frame)
+
+
+def _wait_for(stream: int) -> None:
+    """Make the default stream wait for what has been queued on another."""
+    written = new_event()
+    try:
+        check(cu.cuEventRecord(written, stream))
+        check(cu.cuStreamWaitEvent(DEFAULT_STREAM, written, 0))
+    finally:
+        cu.cuEventDestroy(written)  # which CUDA puts off until the event has happened
 
 
 def _packed_quickly(frame: Frame, block: Bytes | None) -> Frame:
