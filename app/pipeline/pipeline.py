@@ -241,6 +241,8 @@ class Pipeline:
         self.prepare_for(sources, playback)
         scheduler = Scheduler(self.group, sources, playback)
         self._schedulers.add(scheduler)
+        if not self._close.alive:  # another thread has closed us, and could not know of this one
+            scheduler.stop()
         return scheduler
 
     def _interrupt(self) -> None:

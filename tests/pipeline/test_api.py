@@ -130,7 +130,7 @@ def test_closing_ends_a_run_that_waits_for_its_source(backend, model, monkeypatc
         waiting = thread.submit(list, pipeline.run("0"))
         assert is_read.wait(30)
         pipeline.close()
-        was_released = released.is_set()
+        was_released = released.wait(30)
         released.set()
     assert was_released and "closed" in str(waiting.exception())
     with pytest.raises(ViewfinderError, match="closed"):

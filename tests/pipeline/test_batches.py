@@ -66,6 +66,13 @@ def one_by_one(pipeline, path):
     return [pipeline.group.process(frame, state).to_json() for frame in media.frames_of(path)]
 
 
+def as_rounded(lines):
+    """For a comparison between two engines, whose scores may differ by FP16's rounding."""
+    for found in (found for line in lines for found in line["objects"]):
+        found["score"] = pytest.approx(found["score"], abs=1e-3)
+    return lines
+
+
 def slowly(results):
     """With time between them for the capture threads to get ahead."""
     for result in results:
@@ -89,7 +96,7 @@ def test_results_tracks_and_order_are_the_same_across_rewinds(pipeline, video, l
 
     plain = lines(loop=True, interactive=True)  # whose frames go one at a time
     pipeline.group.load_batched()
-    assert lines(loop=True) == plain
+    assert lines(loop=True) == as_rounded(plain)
     assert [line["frame"] for line in plain] == [number % 30 for number in range(limit)]
 
 
@@ -116,7 +123,7 @@ def test_in_a_batch_each_source_gets_its_own_objects_and_ids(pipeline, video, tm
     for result in slowly(pipeline.run(paths)):
         found[result.source].append(result.to_json())
     assert max(size for size, _ in batches) > 2 and max(busy for _, busy in batches) > 0
-    assert found == {str(path): one_by_one(pipeline, path) for path in paths}
+    assert found == {str(path): as_rounded(one_by_one(pipeline, path)) for path in paths}
 
 
 def test_every_size_of_batch_gives_each_frame_its_objects(pipeline):
