@@ -58,7 +58,9 @@ class _Tracks(NamedTuple):
         return cls(states, trails, unset, unset, np.zeros(len(boxes)), unset == 0)
 
     @classmethod
-    def joined(cls, parts: Iterable["_Tracks"]) -> "_Tracks":
+    def joined(cls, parts: Sequence["_Tracks"]) -> "_Tracks":
+        if len(parts) == 1:
+            return parts[0]
         fields: Iterable[Any] = zip(*parts, strict=True)
         return cls(*[np.concatenate(arrays, -1) for arrays in fields])
 
@@ -123,7 +125,7 @@ def follow_all(updates: Sequence[Update], threshold: float) -> list[Objects]:
     Python's lock, and must win it back from every capture thread. So a batch makes them once.
     """
     found = _Detections.joined([update.objects for update in updates], threshold)
-    tracks = _Tracks.joined(update.tracker.tracks for update in updates)
+    tracks = _Tracks.joined([update.tracker.tracks for update in updates])
     owners = np.arange(len(updates)).repeat([len(one.tracker.tracks.ids) for one in updates])
     times = np.array([update.time for update in updates])
 
@@ -148,12 +150,12 @@ def follow_all(updates: Sequence[Update], threshold: float) -> list[Objects]:
 
     [shown], [lost] = (track_of >= 0).nonzero(), is_lost.nonzero()
     tracks.is_shown[lost] = False
-    sighted = tracks.only(track_of[shown])
+    kept = tracks.only(np.concatenate([track_of[shown], lost]))
+    sighted = kept.view(slice(len(shown)))
     _note_sightings(sighted, found.classes[shown], times[found.owners[shown]])
     for row in (is_confirmed[shown] & (sighted.ids == 0)).nonzero()[0]:
         sighted.ids[row] = updates[found.owners[shown[row]]].tracker.ids.take()
 
-    kept = _Tracks.joined([sighted, tracks.only(lost)])
     _hand_back(updates, kept, np.concatenate([found.owners[shown], owners[lost]]))
     return _tracked_objects(updates, sighted, shown, found.owners[shown])
 
@@ -198,6 +200,8 @@ def _touching(
 def _padded(boxes: Floats, owners: Indices, count: int) -> tuple[Floats, Indices]:
     """The boxes as [4, owners, most boxes], filled up with NaN, and where each owner's start."""
     starts = owners.searchsorted(np.arange(count))
+    if count == 1:
+        return boxes.T.copy()[:, None], starts
     rows = np.arange(len(owners)) - starts[owners]
     padded = np.full((4, count, rows.max() + 1), np.nan, np.float32)
     padded[:, owners, rows] = boxes.T
@@ -206,8 +210,8 @@ def _padded(boxes: Floats, owners: Indices, count: int) -> tuple[Floats, Indices
 
 def _assign(finds: Indices, rows: Indices, gains: NDArray[Any], owners: Indices) -> Indices:
     """Which pairs have the largest sum of gains, and share no detection and no track."""
-    if not len(gains):
-        return finds
+    if np.bincount(finds).max(initial=0) <= 1 and np.bincount(rows).max(initial=0) <= 1:
+        return np.arange(len(gains))
     [sources] = np.bincount(owners).nonzero()
     problems, starts = sources.searchsorted(owners), owners.searchsorted(sources)
 
@@ -237,9 +241,10 @@ def _spans(owners: Indices, count: int) -> list[slice]:
 
 
 def _hand_back(updates: Sequence[Update], tracks: _Tracks, owners: Indices) -> None:
-    order = owners.argsort(kind="stable")
-    tracks = tracks.only(order)
-    for (tracker, _, time), span in zip(updates, _spans(owners[order], len(updates)), strict=True):
+    if len(updates) > 1:
+        order = owners.argsort(kind="stable")
+        tracks, owners = tracks.only(order), owners[order]
+    for (tracker, _, time), span in zip(updates, _spans(owners, len(updates)), strict=True):
         tracker.tracks, tracker.time = tracks.view(span), time
 
 
@@ -250,12 +255,10 @@ def _tracked_objects(
     far_corners = np.array([update.tracker.frame * 2 for update in updates], np.float32)
     corners = np.maximum(motion.expected_boxes(tracks.states), 0, order="C")
     boxes, trails = np.minimum(corners, far_corners[owners]), tracks.trails.T.copy()
-    results, first = [], 0
+    results, first, ids = [], 0, tracks.ids.copy()
     for (_, given, _), span in zip(updates, _spans(owners, len(updates)), strict=True):
         objects, first = given.only(detections[span] - first), first + len(given)
         is_plain = objects.masks is None and objects.keypoints is None  # which a box must hold
         own_boxes = boxes[span] if is_plain else objects.boxes
-        results.append(
-            replace(objects, boxes=own_boxes, tracks=tracks.ids[span], trails=trails[span])
-        )
+        results.append(replace(objects, boxes=own_boxes, tracks=ids[span], trails=trails[span]))
     return results
