@@ -7,11 +7,11 @@ from pathlib import Path
 
 from ..core.errors import ViewfinderError
 from ..core.registry import plugin_stages
+from ..core.table import Table
 from ..importers import FORMATS, MASK_RCNNS, Request, format_of
 from .download import Published
 from .model import Model
 from .network import FAMILIES, STAGES, default_settings, read_network
-from .table import Table
 
 CARDS = Path(str(files("viewfinder.models")))
 

@@ -6,12 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..core.files import require_file
+from ..core.table import FORMAT, toml_line
 from ..importers import LAYOUTS, MASK_RCNNS
 from ..importers.rcnn import ANCHOR_RATIOS, ANCHOR_SIZES
 from .card import CARDS
 from .model import Model
 from .network import default_settings
-from .table import FORMAT, toml_line
 
 # For each key, an example and a word on it.
 _KEYS = {

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from ..core.settings import Settings
+from ..core.table import Table
 from ..graph.conventions import STRIDES
 from ..importers import FORMATS, LAYOUTS, MASK_RCNNS, MAX_CLASSES, Request
-from .table import Table
 
 MAX_STRIDE = 4096
 MAX_RATIOS = 16

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ..core.errors import ViewfinderError, naming
 from ..core.files import replacing
+from ..core.table import FORMAT, toml_line
 from .model import Model
 from .resolve import Choice, catalogue, saved_presets, user_presets_folder
-from .table import FORMAT, toml_line
 
 
 def save_preset(name: str, models: Sequence[Model]) -> Path:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from ..core.errors import ViewfinderError
 from ..core.files import config_folder, require_file
+from ..core.table import Table
 from ..importers import FORMATS, OTHER_SUFFIXES, format_of
 from .card import CARDS, find_labels, read_card
 from .model import Model
 from .network import default_settings
-from .table import Table
 
 DEFAULT_MODEL = "people"
 PRESETS = Path(str(files("viewfinder.pipelines")))

@@ -13,8 +13,8 @@ from ..core.objects import Objects
 from ..engines.built import BuiltModel
 from ..engines.overflow import note_overflow
 from ..runtime.contract import Backend, Criteria, Seconds, Slot, Stream, add_seconds
-from ..stages import make_stage
-from ..stages.contract import Output, Stage
+from ..tasks import make_stage
+from ..tasks.contract import Output, Stage
 from .result import Result
 from .stream_state import StreamState
 

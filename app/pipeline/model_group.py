@@ -14,8 +14,8 @@ from ..engines.building import build, build_batched, has_batched
 from ..engines.built import BuiltModel
 from ..engines.overflow import has_overflowed
 from ..runtime.contract import PRECISIONS, Backend, Unloadable
-from ..stages import can_batch
-from ..stages.contract import Stage
+from ..tasks import can_batch
+from ..tasks.contract import Stage
 from .inference_slot import InferenceSlot, Job, Ticket
 from .result import Result
 from .stream_state import StreamState

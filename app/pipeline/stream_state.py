@@ -7,7 +7,7 @@ import numpy as np
 from ..analytics.tracking import Ids, Tracker
 from ..core.frame import Frame
 from ..core.geometry import Size
-from ..stages.contract import Memory
+from ..tasks.contract import Memory
 
 _GRID = 24  # samples a side
 _CUT_LEVELS = 25  # their mean change. A needless search costs only one run of a detector

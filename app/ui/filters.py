@@ -9,7 +9,7 @@ from slimgui import imgui
 from ..core.files import printable
 from ..pipeline.model_group import ModelGroup
 from ..render.style import class_colour
-from ..stages.contract import Stage
+from ..tasks.contract import Stage
 from . import theme
 from .remembered import Remembered
 

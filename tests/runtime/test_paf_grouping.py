@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.runtime.conftest import Bench
 from tests.support.bodies import FIGURE, maps_of
 from viewfinder.runtime.contract import MAX_PEAKS
-from viewfinder.stages.grouping import group
+from viewfinder.tasks.openpose.grouping import group
 
 
 def linked(bench, maps):

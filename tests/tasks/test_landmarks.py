@@ -108,7 +108,7 @@ def test_the_default_shows_both_people_of_the_demo_and_no_false_pose(backend):
 
 
 def test_a_spare_place_holds_no_second_pose_of_the_same_person(cpu, demo, monkeypatch):
-    monkeypatch.setattr("viewfinder.stages.pose.Pose.search_interval", 1)
+    monkeypatch.setattr("viewfinder.tasks.mediapipe.pose.Pose.search_interval", 1)
     with Pipeline("pose", backend="onnxruntime", count=2) as pipeline:
         counts = [len(pipeline(photo, "rgb")) for _, photo in media.read_video(demo, count=20)]
     assert counts[8:] == [1] * 12

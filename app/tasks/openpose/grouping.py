@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..core.frame import Floats
-from ..graph.spec import LIMBS, PARTS
-from ..runtime.contract import MAX_PEAKS, Linked
+from ...core.frame import Floats
+from ...graph.spec import LIMBS, PARTS
+from ...runtime.contract import MAX_PEAKS, Linked
 
 # Shoulder to ear. All other limbs form a tree, and these only join a head to a body.
 SPARE_LIMBS = (2, 16), (5, 17)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.geometry import Affine, Size, tensor_to_frame
-from ..core.objects import Objects
-from ..engines.built import BuiltModel
-from ..graph.spec import LIMBS
-from ..runtime.contract import Criteria, Slot, Stream
-from .contract import Memory, Output
+from ...core.geometry import Affine, Size, tensor_to_frame
+from ...core.objects import Objects
+from ...engines.built import BuiltModel
+from ...graph.spec import LIMBS
+from ...runtime.contract import Criteria, Slot, Stream
+from ..contract import Memory, Output
 from .grouping import SPARE_LIMBS, group
 
 _SIDES = "right", "left"

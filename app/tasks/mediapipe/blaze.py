@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.frame import Floats
-from ..core.geometry import Affine, tensor_to_frame
-from ..core.objects import Objects
-from ..engines.built import BuiltModel
-from ..runtime.contract import Criteria, Seconds, Slot, Stream
-from .contract import Memory, Output
+from ...core.frame import Floats
+from ...core.geometry import Affine, tensor_to_frame
+from ...core.objects import Objects
+from ...engines.built import BuiltModel
+from ...runtime.contract import Criteria, Seconds, Slot, Stream
+from ..contract import Memory, Output
 
 
 def as_mediapipe_samples(to_frame: Affine) -> Affine:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from ..catalog.network import STAGES
 from ..engines.built import BuiltModel
 from ..runtime.contract import Stream
-from .blaze import Blaze
 from .contract import Stage
-from .detector import Detector
-from .hands import Hands
+from .detect.stage import Detector
 from .mask_rcnn import MaskRcnn
-from .openpose import OpenPose
-from .pose import Pose
+from .mediapipe.blaze import Blaze
+from .mediapipe.hands import Hands
+from .mediapipe.pose import Pose
+from .openpose.stage import OpenPose
 
 _STAGES: dict[str, Callable[[Stream, BuiltModel], Stage]] = {
     "detector": Detector,
@@ -30,7 +30,7 @@ def can_batch(built: BuiltModel) -> bool:
 
 def make_stage(stream: Stream, built: BuiltModel) -> Stage:
     if built.model.stage not in STAGES:
-        from .custom import Custom  # which loads OpenCV
+        from .plugin import Custom  # which loads OpenCV
 
         return Custom(stream, built)
     # Some are known by their content, so they may come without a card to name their stage.

@@ -12,14 +12,14 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.frame import Bytes, Floats, Frame
-from ..core.geometry import Size
-from ..core.mask import Mask
-from ..core.objects import Objects
-from ..engines.built import BuiltModel
-from ..runtime.contract import Criteria, Seconds, Slot, Steps, Stream, add_seconds
+from ...core.frame import Bytes, Floats, Frame
+from ...core.geometry import Size
+from ...core.mask import Mask
+from ...core.objects import Objects
+from ...engines.built import BuiltModel
+from ...runtime.contract import Criteria, Seconds, Slot, Steps, Stream, add_seconds
+from ..contract import Memory, Output
 from .blaze import Blaze, as_mediapipe_samples
-from .contract import Memory, Output
 from .crops import Crop, as_complex
 from .smoothing import Smoother
 

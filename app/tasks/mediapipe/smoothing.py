@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..core.frame import Floats
+from ...core.frame import Floats
 
 _SPEED_CUTOFF = 1.0  # Hz
 

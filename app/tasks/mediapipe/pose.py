@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.frame import Floats
+from ...core.frame import Floats
 from .crops import Crop, as_complex, turn_upright
 from .landmarks import Landmarks, Track
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import tomli
 
-from ..core.errors import ViewfinderError
-from ..core.files import read_text
+from .errors import ViewfinderError
+from .files import read_text
 
 FORMAT = 1
 _KINDS = {

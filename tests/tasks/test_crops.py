@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.matching import iou
-from viewfinder.stages.crops import Crop, turn_upright
-from viewfinder.stages.smoothing import Smoother
+from viewfinder.tasks.mediapipe.crops import Crop, turn_upright
+from viewfinder.tasks.mediapipe.smoothing import Smoother
 
 points = st.builds(complex, st.integers(-500, 500), st.integers(-500, 500))
 turns = st.floats(-4, 4).map(lambda angle: cmath.rect(1, angle))

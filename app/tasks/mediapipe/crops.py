@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.frame import MAX_SIDE, Floats
-from ..core.geometry import Affine
+from ...core.frame import MAX_SIDE, Floats
+from ...core.geometry import Affine
 
 
 def as_complex(points: Floats) -> list[complex]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ..core.geometry import Affine
-from ..core.objects import Objects
-from ..engines.built import BuiltModel
-from ..runtime.contract import Criteria, FirstSlots, Selected, Slot, Stream, batch_sizes
-from .contract import Memory, Output
+from ...core.geometry import Affine
+from ...core.objects import Objects
+from ...engines.built import BuiltModel
+from ...runtime.contract import Criteria, FirstSlots, Selected, Slot, Stream, batch_sizes
+from ..contract import Memory, Output
 
 
 class Detector:

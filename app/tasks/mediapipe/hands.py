@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.frame import Floats
+from ...core.frame import Floats
 from .crops import Crop, as_complex, turn_upright
 from .landmarks import Landmarks, Sighting, Track
 

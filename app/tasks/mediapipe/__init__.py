@@ -1,0 +1,1 @@
+"""MediaPipe's detectors, and the landmark networks that follow what they find."""
