@@ -6,6 +6,7 @@ import onnxruntime
 import pytest
 
 from tests.support import darknet
+from viewfinder import ViewfinderError
 from viewfinder.importers import Request
 from viewfinder.importers.darknet import convert
 
@@ -63,6 +64,29 @@ def test_route_groups_split_each_input(run, sources, tensor, channels):
     weights = [0, 1, 2, 3, *[0] * 12, 10, 11, 12, 13, *[0] * 16, *[0] * (6 + 6 * len(channels))]
     [routed] = run(layers, weights, tensor=tensor)
     assert routed[:, 0, 0].tolist() == channels
+
+
+@pytest.mark.parametrize(
+    ("biases", "sources", "tensor", "channels"),
+    [
+        ([[1, 2, 3], [10, 20]], "0", "2_shortcut/Add", [11, 22]),
+        ([[1, 2], [10, 20, 30]], "0", "2_shortcut/Concat", [11, 22, 30]),
+        ([[1], [10, 20, 30], [100, 200]], "0,1", "3_shortcut/Add_2", [111, 220]),
+    ],
+)
+def test_a_shortcut_adds_the_channels_that_both_have(run, biases, sources, tensor, channels):
+    layers, weights, inputs = "", [], 3
+    for bias in biases:
+        layers += HEAD.replace("6", str(len(bias)))
+        weights, inputs = [*weights, *bias, *[0] * (inputs * len(bias))], len(bias)
+    layers += f"[shortcut]\nfrom={sources}\n{HEAD}{ONE_CLASS}"
+    [total] = run(layers, weights + [0] * (6 + 6 * inputs), tensor=tensor)
+    assert total[:, 0, 0].tolist() == channels
+
+
+def test_a_shortcut_of_unequal_sides_is_refused(run):
+    with pytest.raises(ViewfinderError, match="6 x 32 x 32 to 6 x 16 x 16: heights and widths"):
+        run(f"{HEAD}[maxpool]\nstride=2\n[shortcut]\nfrom=0\n{HEAD}{ONE_CLASS}", [])
 
 
 def test_a_pool_of_stride_1_keeps_its_size_and_pads_after(run):

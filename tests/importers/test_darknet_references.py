@@ -11,6 +11,7 @@ from viewfinder.importers import Request
 from viewfinder.importers.darknet import convert
 
 CFGS = ["yolov3-tiny", "yolov4-tiny", "yolov4", "yolov4-csp", "yolov4x-mish", "yolov7-tiny"]
+WITH_UNEQUAL_SHORTCUTS = ["yolov3-tiny-prn", "csresnext50-panet-spp-original-optimal"]
 
 
 def ours(cfg, image):
@@ -36,11 +37,12 @@ def assert_matches_references(cfg, images):
     assert relative_error(network(images[1:])[1], scores) > 0.05, "outputs ignore the picture"
 
 
-@pytest.mark.parametrize("name", CFGS)
+@pytest.mark.parametrize("name", CFGS + WITH_UNEQUAL_SHORTCUTS)
 @pytest.mark.slow
 def test_the_makers_cfg_on_calibrated_weights(name, extra_data, photos, tmp_path):
     images = opencv.tensor([photos[0], photos[1][::-1]], (160, 128))
-    text = (extra_data / "darknet" / f"{name}.cfg").read_text()
+    folder = "darknet" if name in CFGS else "darknet-more"
+    text = (extra_data / folder / f"{name}.cfg").read_text()
     cfg = darknet.write_seeded(tmp_path, name, text, images, objectness=0)
     assert_matches_references(cfg, images)
     cfg.with_suffix(".weights").unlink()  # up to 400 MB

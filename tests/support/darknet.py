@@ -57,6 +57,15 @@ def convolve(x, kernel, options):
     return product.reshape(count, -1, height, width)
 
 
+def shortcut(x, others):
+    """Darknet adds each picture's values by their flat index, as far as both layers have any."""
+    total = x.reshape(len(x), -1).copy()
+    for other in others:
+        shared = min(x[0].size, other[0].size)
+        total[:, :shared] += other.reshape(len(x), -1)[:, :shared]
+    return total.reshape(x.shape)
+
+
 def decode(x, options, size):
     """Boxes as corners in pixels and class scores, by row, column and anchor."""
     anchors = np.reshape(numbers(options["anchors"], float), (-1, 2))[numbers(options["mask"])]
@@ -90,7 +99,7 @@ def forward(cfg, images, weights):
             sources = (outputs[layer] for layer in numbers(options["layers"]))
             x = np.concatenate([np.split(part, groups, 1)[group] for part in sources], axis=1)
         elif kind == "shortcut":
-            x = x + outputs[int(options["from"])]
+            x = shortcut(x, [outputs[layer] for layer in numbers(options["from"])])
         elif kind == "upsample":
             x = x.repeat(int(options["stride"]), 2).repeat(int(options["stride"]), 3)
         elif kind == "yolo":

@@ -111,14 +111,26 @@ def route(net: Network, section: Section) -> Feature:
 
 
 def shortcut(net: Network, section: Section) -> Feature:
-    source = net.previous(section)
+    """A sum with the previous layer's channels. Those that only one side has get no term."""
+    source, graph = net.previous(section), net.graph
     total = source.tensor
     for other in net.referred(section, "from"):
-        if other.shape != source.shape:
-            raise section.error("from", f"cannot add {other} to {source}: shapes must be equal.")
-        total = net.graph.node("Add", total, other.tensor)
+        if other.shape[1:] != source.shape[1:]:
+            raise section.error(
+                "from", f"cannot add {other} to {source}: heights and widths must be equal."
+            )
+        term = other.tensor
+        if other.channels > source.channels:
+            term = graph.slice(term, 1, 0, source.channels)
+        if other.channels < source.channels:
+            shared = graph.node("Add", graph.slice(total, 1, 0, other.channels), term)
+            total = graph.concat(
+                [shared, graph.slice(total, 1, other.channels, source.channels)], 1
+            )
+        else:
+            total = graph.node("Add", total, term)
     activate = section.choice("activation", "linear", ACTIVATIONS)
-    return source._replace(tensor=activate(net.graph, total))
+    return source._replace(tensor=activate(graph, total))
 
 
 def upsample(net: Network, section: Section) -> Feature:
