@@ -59,17 +59,23 @@ def _add_input(
     path: Path, net: Network, subgraph: Subgraph, request: Request
 ) -> tuple[Request, ModelSpec]:
     shapes = [list(tensor.shape) for tensor in subgraph.inputs]
-    if len(shapes) != 1 or len(shapes[0]) != 4 or shapes[0][::3] != [1, 3]:
-        raise ViewfinderError(f"{path} takes {shapes}. Bring a model of one [1, h, w, 3] picture.")
+    if len(shapes) != 1 or len(shapes[0]) != 4 or shapes[0][0] != 1 or 3 not in shapes[0][1::2]:
+        raise ViewfinderError(
+            f"{path} takes {shapes}. Bring a model of one picture, [1, h, w, 3] or [1, 3, h, w]."
+        )
     [image] = subgraph.inputs
-    size = input_size(path, (image.shape[2], image.shape[1]), request)
+    is_nhwc = image.shape[3] == 3
+    height, width = image.shape[1:3] if is_nhwc else image.shape[2:]
+    if any(image.dynamic_axes) and 1 in (height, width):
+        raise ViewfinderError(f"{path} takes pictures of any size. Export it with a fixed one.")
+    size = input_size(path, (width, height), request)
     # A quantised input takes the pixels as they are. TensorFlow's detectors take -1 to 1.
     of_floats = (0, 1) if request.layout else (-1, 1)
     unquantised = of_floats if image.type.startswith("FLOAT") else (0, 255)
     usual_range = quantised_range(image) if is_quantised(image) else unquantised
     request = with_usual_pixels(request, usual_range)
     tensor, spec = add_input(net.graph, size, request)
-    net.values[image.number] = Value(tensor, is_nchw=True)
+    net.values[image.number] = Value(tensor, is_nchw=is_nhwc)  # or it is in the file's own order
     return request, spec
 
 
@@ -99,11 +105,14 @@ def _add_layer(net: Network, operator: Operator) -> None:
     for tensor in filter(None, operator.inputs):
         if tensor.type not in TYPES:
             raise Unsupported(f"on {tensor.type}")
-    if output.number in net.values or net.is_constant(output):
+    if any(made.number in net.values or net.is_constant(made) for made in operator.outputs):
         raise Damaged("its output has been made before, as in a cycle")
-    with net.graph.layer(output.name):
-        net.values[output.number] = value = translate(layer)
-    net.graph.expect(value.tensor, net.shape(output, value.is_nchw))
+    with net.graph.layer(output.name, full_precision=output.number in net.in_full):
+        made = translate(layer)
+    values = made if isinstance(made, list) else [made]
+    for tensor, value in zip(operator.outputs, values, strict=False):
+        net.values[tensor.number] = value
+        net.graph.expect(value.tensor, net.shape(tensor, value.is_nchw))
 
 
 def _add_outputs(

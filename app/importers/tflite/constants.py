@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..faults import Damaged
-from .file import Tensor, union, vector
+from ..faults import Damaged, Unsupported
+from .subgraph import Tensor, union, vector
 
 TYPES = {
     "FLOAT32": "<f4",
@@ -17,7 +17,9 @@ TYPES = {
     "INT16": "<i2",
     "INT8": "i1",
     "UINT8": "u1",
+    "BOOL": "?",
 }
+MAX_LISTED = 64  # values of a constant that gives axes, sides or bounds
 _INDEX_VECTORS = {1: "Int32Vector", 2: "Uint16Vector", 3: "Uint8Vector"}
 _DENSE = 0
 
@@ -43,6 +45,22 @@ def values_of(tensor: Tensor) -> NDArray[Any]:
     if not np.isfinite(values).all():
         raise Damaged(f"{tensor.name!r} holds NaN or infinite weights")
     return np.asarray(values, np.float32)
+
+
+def integers(tensor: Tensor | None) -> list[int]:
+    """A short constant that gives axes, sides or bounds."""
+    if tensor is None:
+        raise Damaged("an input is missing")
+    if not tensor.data.size:
+        raise Unsupported(f"with {tensor.name!r} not a constant")
+    if not is_integer(tensor) or math.prod(tensor.shape) > MAX_LISTED:
+        raise Damaged(f"{tensor.name!r} is no short list of integers")
+    return list(values_of(tensor).ravel().tolist())
+
+
+def is_integer(tensor: Tensor) -> bool:
+    """Whether it holds indices, counts or truth values, rather than pixels or quantised reals."""
+    return tensor.type in ("INT32", "INT64", "BOOL") and not is_quantised(tensor)
 
 
 def is_quantised(tensor: Tensor) -> bool:

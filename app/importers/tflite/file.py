@@ -1,26 +1,28 @@
-"""A TFLite file's first subgraph as plain values. Nothing in the file is trusted."""
+"""The reader of a TFLite file's first subgraph and packed texts. Nothing in them is trusted."""
 
-import math
+import ast
+import json
 import zipfile
 import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import flatbuffers
-import numpy as np
 import tflite
-from numpy.typing import NDArray
 
 from ...core.errors import ViewfinderError
 from ...core.files import MAX_TEXT_BYTES
 from ..faults import Damaged, blaming, read_model
+from .dilation import with_dilations
+from .folding import with_static_shapes
+from .subgraph import Operator, Subgraph, Tensor, union, vector, within_limits
+
+__all__ = ["Operator", "Subgraph", "Tensor", "packed_labels", "packed_metadata", "read_subgraph"]
 
 MAX_OPERATORS = 10_000
 MAX_OPERANDS = 100
-MAX_RANK = 6
-MAX_VALUES = 1 << 26  # of one tensor
+_UNREADABLE = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError
 
 
 def _names(enumeration: type) -> dict[int, str]:
@@ -32,60 +34,42 @@ _OPERATORS, _OPTIONS, _TYPES = map(
 )
 
 
-class Tensor(NamedTuple):
-    number: int
-    name: str
-    shape: tuple[int, ...]
-    type: str  # as in the schema, such as FLOAT16
-    data: NDArray[np.uint8]  # empty unless it is a constant
-    scales: NDArray[np.float32]  # empty unless it is quantised
-    zeros: NDArray[np.int64]
-    quantised_axis: int
-    sparsity: Any
-
-
-class Operator(NamedTuple):
-    kind: str
-    inputs: tuple[Tensor | None, ...]  # None for one that is left out
-    outputs: tuple[Tensor, ...]
-    options: Any  # the schema's table, or a custom operator's bytes
-
-
-class Subgraph(NamedTuple):
-    inputs: tuple[Tensor, ...]
-    outputs: tuple[Tensor, ...]
-    operators: tuple[Operator, ...]
-
-
 def read_subgraph(path: Path) -> Subgraph:
     content = read_model(path, "TFLite model")
     if content[4:8] != b"TFL3":
         raise ViewfinderError(f"{path} is no TFLite model, despite its name. Fetch the file again.")
     with blaming(str(path)):
-        return _Reader(content).subgraph()
+        return with_static_shapes(with_dilations(_Reader(content).subgraph()))
 
 
 def packed_labels(path: Path) -> str:
     """The text of the one label file that TFLite's metadata tools append as a zip archive."""
-    unreadable = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError
-    with suppress(*unreadable), zipfile.ZipFile(path) as archive:
-        texts = [member for member in archive.infolist() if member.filename.endswith(".txt")]
+    return _packed_text(path, ".txt")
+
+
+def packed_metadata(path: Path) -> dict[str, str]:
+    """What Ultralytics appends as a zip archive, in the form of its ONNX exports' metadata.
+
+    It is empty for any other file, and for metadata that is too long or cannot be read.
+    """
+    with suppress(*_UNREADABLE, SyntaxError, MemoryError, TypeError):
+        text = _packed_text(path, "metadata.json")
+        # Older exports hold Python's `str` of the dict. It is parsed, and never run.
+        entries = json.loads(text) if text else ast.literal_eval(_packed_text(path, ".txt"))
+        if isinstance(entries, dict):
+            if isinstance(names := entries.get("names"), dict):  # JSON's keys are strings
+                entries["names"] = {int(index): name for index, name in names.items()}
+            return {str(key): str(value) for key, value in entries.items()}
+    return {}
+
+
+def _packed_text(path: Path, ending: str) -> str:
+    with suppress(*_UNREADABLE), zipfile.ZipFile(path) as archive:
+        texts = [member for member in archive.infolist() if member.filename.endswith(ending)]
         if texts and texts[0].file_size <= MAX_TEXT_BYTES:
             with archive.open(texts[0]) as file:
                 return file.read(MAX_TEXT_BYTES).decode("utf-8-sig")
     return ""
-
-
-def vector(table: Any, field: str) -> NDArray[Any]:
-    """A table's vector as an array, empty if it is absent, where the generated readers give 0."""
-    values = getattr(table, f"{field}AsNumpy")() if table is not None else 0
-    return values if isinstance(values, np.ndarray) else np.empty(0, np.uint8)
-
-
-def union(member: flatbuffers.Table, kind: str) -> Any:
-    table = getattr(tflite, kind)()
-    table.Init(member.Bytes, member.Pos)
-    return table
 
 
 class _Reader:
@@ -132,15 +116,13 @@ class _Reader:
     def _read_tensor(self, number: int) -> Tensor:
         table = self._item(self._graph, "Tensors", number)
         name = (table.Name() or b"")[-120:].decode(errors="replace") or f"tensor {number}"
-        shape = tuple(self._numbers(table, "Shape"))
-        if len(shape) > MAX_RANK or min(shape, default=1) < 1 or math.prod(shape) > MAX_VALUES:
-            raise Damaged(
-                f"{name!r} has the shape {list(shape)}, but a tensor may hold 1 to {MAX_VALUES:,} "
-                f"values in up to {MAX_RANK} dimensions"
-            )
+        shape = within_limits(name, tuple(self._numbers(table, "Shape")))
+        dynamic = tuple(
+            axis for axis, n in enumerate(self._numbers(table, "ShapeSignature")) if n < 0
+        )
         data = vector(self._item(self._model, "Buffers", table.Buffer()), "Data")
         steps = table.Quantization()
         quantised = vector(steps, "Scale"), vector(steps, "ZeroPoint")
         axis = steps.QuantizedDimension() if steps else 0
         kind = _TYPES.get(table.Type(), "unknown")
-        return Tensor(number, name, shape, kind, data, *quantised, axis, table.Sparsity())
+        return Tensor(number, name, shape, kind, data, *quantised, axis, table.Sparsity(), dynamic)

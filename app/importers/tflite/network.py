@@ -1,18 +1,20 @@
 """The state of a TFLite subgraph on its way to becoming ONNX, and one operator's view of it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import helper
 
 from ...graph.builder import GraphBuilder
 from ..faults import Damaged, Unsupported
 from ..nhwc import NCHW, Value, laid_out
-from .constants import is_quantised, quantised_range, values_of
-from .file import Operator, Tensor
+from .constants import integers, is_quantised, quantised_range, values_of
+from .precision import full_precision_outputs
+from .subgraph import Operator, Tensor
 
 MAX_PARAMETERS = 1 << 27
 RESTATEMENTS = "DEQUANTIZE", "QUANTIZE", "DENSIFY"  # these change only how values are stored
@@ -27,6 +29,7 @@ class Network:
     values: dict[int, Value] = field(default_factory=dict)
     aliases: dict[int, Tensor] = field(default_factory=dict)  # of constants, by the copy's number
     padded: dict[str, tuple[str, list[int]]] = field(default_factory=dict)  # source and pads
+    in_full: set[int] = field(default_factory=set)  # the first outputs of layers that stay in FP32
 
     def without_restatements(self, operators: Iterable[Operator]) -> list[Operator]:
         """Drop the operators that only unpack a constant: `constant` does that as it reads."""
@@ -39,6 +42,7 @@ class Network:
                 layers.append(operator)
         if sum(map(self.parameters_of, layers)) > MAX_PARAMETERS:
             raise Damaged(f"its weights come to more than the limit of {MAX_PARAMETERS:,}")
+        self.in_full = full_precision_outputs(layers)
         return layers
 
     def parameters_of(self, operator: Operator) -> int:
@@ -55,13 +59,17 @@ class Network:
 
     def shape(self, tensor: Tensor, nchw: bool) -> list[int]:
         """A tensor's shape in our graph, where the file's batch of one has become ours."""
-        shape = [tensor.shape[axis] for axis in NCHW] if nchw else list(tensor.shape)
-        if self.batch > 1 and shape[:1] != [1]:
+        return self.batched([tensor.shape[axis] for axis in NCHW] if nchw else tensor.shape)
+
+    def batched(self, shape: Sequence[int]) -> list[int]:
+        if self.batch > 1 and list(shape[:1]) != [1]:
             raise Unsupported("with no batch dimension")
         return [shape[0] * self.batch, *shape[1:]] if shape else []
 
     def value(self, tensor: Tensor) -> Value:
         if tensor.number not in self.values:
+            if self.is_constant(tensor):
+                return Value(self.graph.constant(self.constant(tensor)))
             raise Damaged(f"it reads {tensor.name!r} before that is made, as in a cycle")
         return self.values[tensor.number]
 
@@ -79,6 +87,7 @@ class Layer:
         self.net, self.graph = net, net.graph
         self.inputs, self.options = operator.inputs, operator.options
         self.kind, self.output = operator.kind, operator.outputs[0]
+        self.outputs, self.dilation = operator.outputs, operator.dilation
 
     def input(self, place: int = 0) -> Tensor:
         if (tensor := self.inputs[place]) is None:
@@ -87,6 +96,25 @@ class Layer:
 
     def constant(self, place: int) -> NDArray[Any]:
         return self.net.constant(self.input(place))
+
+    def integers(self, place: int) -> list[int]:
+        return integers(self.input(place))
+
+    def plain(self, place: int = 0) -> str:
+        """An input with its axes in the file's own order."""
+        return self.net.laid_out(self.input(place), nchw=False)
+
+    def reshaped(self, tensor: str, sides: Sequence[int], output: int = 0) -> Value:
+        """A tensor of those sides in an output's shape, checked here since inference does not."""
+        wanted = self.outputs[output]
+        if math.prod(sides) != math.prod(wanted.shape):
+            raise Damaged(f"it reshapes {list(sides)} to {list(wanted.shape)}")
+        return Value(self.graph.reshape(tensor, self.net.shape(wanted, nchw=False)))
+
+    def typed(self, tensor: str, kind: int) -> str:
+        """State that a tensor is no float, or the pass for FP16 would take it for one."""
+        self.graph.model.graph.value_info.append(helper.make_tensor_value_info(tensor, kind, None))
+        return tensor
 
     def picture(self, place: int = 0) -> str:
         if len(self.input(place).shape) != 4:

@@ -10,7 +10,8 @@ from .. import custom as plugins
 from .. import nhwc
 from ..faults import Damaged, Unsupported
 from ..nhwc import NCHW, Value
-from . import windows
+from . import indices, integers, slices, windows
+from .constants import TYPES
 from .network import RESTATEMENTS, Layer
 
 
@@ -41,68 +42,91 @@ def softmax(layer: Layer) -> Value:
     return Value(layer.graph.node("Softmax", source, axis=layer.axis(-1, nchw)), nchw)
 
 
+def square(layer: Layer) -> Value:
+    """SQUARE, or of two inputs SQUARED_DIFFERENCE."""
+    operands, nchw = layer.operands()
+    base = layer.graph.node("Sub", *operands) if len(operands) > 1 else operands[0]
+    return layer.activated(layer.graph.node("Mul", base, base), nchw, fused=0)
+
+
+def reciprocal_root(layer: Layer) -> Value:
+    source, nchw = layer.net.value(layer.input())
+    tensor = layer.graph.node("Reciprocal", layer.graph.node("Sqrt", source))
+    return layer.activated(tensor, nchw, fused=0)
+
+
 def fully_connected(layer: Layer) -> Value:
-    graph, weights = layer.graph, layer.constant(1)
+    graph, (filters, depth) = layer.graph, layer.input(1).shape
     if layer.options.WeightsFormat():
         raise Unsupported("with shuffled weights")
-    rows = graph.reshape(layer.net.laid_out(layer.input(), nchw=False), [-1, weights.shape[1]])
-    product = graph.node(
-        "Gemm", rows, graph.constant(weights), layer.bias(2, len(weights)), transB=1
-    )
+    rows = graph.reshape(layer.plain(), [-1, depth])
+    if layer.net.is_constant(layer.input(1)):
+        weights = graph.constant(layer.constant(1))
+        product = graph.node("Gemm", rows, weights, layer.bias(2, filters), transB=1)
+    else:  # as onnx2tf writes each head of an attention block
+        product = graph.node("MatMul", rows, _matrices(layer, 1, transposed=True))
+        if any(layer.inputs[2:]):
+            product = graph.node("Add", product, layer.bias(2, filters))
     if len(layer.output.shape) != 2:
         product = graph.reshape(product, layer.net.shape(layer.output, nchw=False))
     return layer.activated(product, nchw=False)
 
 
-def mean(layer: Layer) -> Value:
-    source, nchw = layer.net.value(layer.input())
-    axes = sorted({layer.axis(axis, nchw) for axis in layer.constant(1).ravel()[:8].tolist()})
-    keep = bool(layer.options.KeepDims())
-    if nchw and not keep and axes != [2, 3]:
-        raise Unsupported("that drops axes other than height and width")
-    tensor = layer.graph.node("ReduceMean", source, axes=axes, keepdims=keep)
-    return Value(tensor, nchw and keep)
+def _matrices(layer: Layer, place: int, transposed: bool) -> str:
+    if not transposed:
+        return layer.plain(place)
+    *outer, rows, columns = range(len(layer.input(place).shape))
+    return layer.graph.node("Transpose", layer.plain(place), perm=[*outer, columns, rows])
+
+
+def batch_matmul(layer: Layer) -> Value:
+    factors = _matrices(layer, 0, layer.options.AdjX()), _matrices(layer, 1, layer.options.AdjY())
+    return layer.activated(layer.graph.node("MatMul", *factors), nchw=False, fused=0)
+
+
+def reduce(operator: str, layer: Layer) -> Value:
+    graph, (source, nchw) = layer.graph, layer.net.value(layer.input())
+    named, keep = {layer.axis(n, False) for n in layer.integers(1)}, bool(layer.options.KeepDims())
+    if nchw and not keep and named != {1, 2}:  # the axes that remain would be out of order
+        source, nchw = layer.plain(), False
+    axes = sorted(layer.axis(axis, nchw) for axis in named)
+    if operator != "ReduceSum":
+        return Value(graph.node(operator, source, axes=axes, keepdims=keep), nchw and keep)
+    # Counted from the end, they still hold when a batch axis is put in front.
+    from_end = graph.constant([axis - len(layer.input().shape) for axis in axes], np.int64)
+    total = graph.node(operator, source, from_end, keepdims=keep)
+    return layer.activated(total, nchw and keep, fused=0)
 
 
 def pad(layer: Layer) -> Value:
-    source, nchw = layer.net.value(layer.input())
+    graph, (source, nchw) = layer.graph, layer.net.value(layer.input())
     by_axis = layer.constant(1).reshape(len(layer.input().shape), 2)
     pads = by_axis[list(NCHW)] if nchw else by_axis
     if pads.min() < 0:
         raise Damaged("it pads by a negative amount")
-    tensor = layer.graph.node("Pad", source, layer.graph.constant(pads.T.ravel(), np.int64))
-    if nchw and not pads[:2].any():
+    fill = [graph.constant(_fill(layer))] if layer.kind == "PADV2" else []
+    tensor = graph.node("Pad", source, graph.constant(pads.T.ravel(), np.int64), *fill)
+    if nchw and not pads[:2].any() and not fill:
         layer.net.padded[tensor] = source, pads[2:].T.ravel().tolist()
     return Value(tensor, nchw)
 
 
+def _fill(layer: Layer) -> float:
+    """What a PADV2 pads with. Before a max pool that is minus infinity, which no weight may be."""
+    tensor = layer.net.aliases.get(layer.input(2).number, layer.input(2))
+    if tensor.data.size and tensor.type in ("FLOAT32", "FLOAT16"):
+        return float(np.nan_to_num(tensor.data.view(TYPES[tensor.type])).item())
+    return float(layer.constant(2).item())
+
+
 def reshape(layer: Layer) -> Value:
-    if np.prod(layer.input().shape) != np.prod(layer.output.shape):
-        raise Damaged(f"it reshapes {list(layer.input().shape)} to {list(layer.output.shape)}")
-    source = layer.net.laid_out(layer.input(), nchw=False)
-    return Value(layer.graph.reshape(source, layer.net.shape(layer.output, nchw=False)), False)
+    return layer.reshaped(layer.plain(), layer.input().shape)
 
 
 def concatenation(layer: Layer) -> Value:
     operands, nchw = layer.operands()
     tensor = layer.graph.concat(operands, layer.axis(layer.options.Axis(), nchw))
     return layer.activated(tensor, nchw)
-
-
-def strided_slice(layer: Layer) -> Value:
-    options, shape = layer.options, layer.input().shape
-    starts, stops, steps = (layer.constant(place).tolist() for place in (1, 2, 3))
-    if options.EllipsisMask() or options.NewAxisMask() or options.ShrinkAxisMask():
-        raise Unsupported("that adds or drops axes")
-    if set(steps) != {1} or options.Offset():
-        raise Unsupported("with a stride")
-    tensor, nchw = layer.net.value(layer.input())
-    for axis, (start, stop) in enumerate(zip(starts, stops, strict=True)):
-        start = None if options.BeginMask() >> axis & 1 else start
-        stop = None if options.EndMask() >> axis & 1 else stop
-        if len(kept := range(shape[axis])[start:stop]) != shape[axis]:
-            tensor = layer.graph.slice(tensor, layer.axis(axis, nchw), kept.start, kept.stop)
-    return Value(tensor, nchw)
 
 
 def resize(mode: str, layer: Layer) -> Value:
@@ -139,7 +163,7 @@ def custom(layer: Layer) -> Value:
     return Value(plugins.add_custom(net.graph, "tflite", layer.kind, given)[0])
 
 
-OPERATORS: dict[str, Callable[[Layer], Value]] = {
+OPERATORS: dict[str, Callable[[Layer], Value | list[Value]]] = {
     "CONV_2D": windows.conv_2d,
     "DEPTHWISE_CONV_2D": windows.depthwise_conv_2d,
     "TRANSPOSE_CONV": windows.transpose_conv,
@@ -150,7 +174,26 @@ OPERATORS: dict[str, Callable[[Layer], Value]] = {
     "ADD": partial(arithmetic, "Add"),
     "SUB": partial(arithmetic, "Sub"),
     "MUL": partial(arithmetic, "Mul"),
-    "DIV": partial(arithmetic, "Div"),
+    "DIV": integers.divide,
+    "FLOOR_DIV": integers.floor_divide,
+    "FLOOR_MOD": integers.floor_mod,
+    **{
+        name.upper(): partial(elementwise, name)
+        for name in ("Abs", "Ceil", "Exp", "Floor", "Log", "Neg", "Pow", "Sign", "Sqrt")
+    },
+    "RSQRT": reciprocal_root,
+    "SQUARE": square,
+    "SQUARED_DIFFERENCE": square,
+    "BATCH_MATMUL": batch_matmul,
+    "CAST": integers.cast,
+    **dict.fromkeys(
+        ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"), integers.compare
+    ),
+    "LOGICAL_AND": partial(elementwise, "Min"),
+    "LOGICAL_OR": partial(elementwise, "Max"),
+    "LOGICAL_NOT": integers.logical_not,
+    "SELECT": integers.select,
+    "SELECT_V2": integers.select,
     "MAXIMUM": partial(elementwise, "Max"),
     "MINIMUM": partial(elementwise, "Min"),
     "PRELU": partial(elementwise, "PRelu"),
@@ -162,12 +205,30 @@ OPERATORS: dict[str, Callable[[Layer], Value]] = {
     "RELU6": partial(clamp, 3),
     "HARD_SWISH": hard_swish,
     "SOFTMAX": softmax,
-    "MEAN": mean,
+    "MEAN": partial(reduce, "ReduceMean"),
+    "SUM": partial(reduce, "ReduceSum"),
+    "REDUCE_MAX": partial(reduce, "ReduceMax"),
+    "REDUCE_MIN": partial(reduce, "ReduceMin"),
+    "ARG_MAX": partial(indices.arg_extreme, "ArgMax"),
+    "ARG_MIN": partial(indices.arg_extreme, "ArgMin"),
+    "TOPK_V2": indices.top_k,
+    "GATHER": indices.gather,
+    "GATHER_ND": indices.gather_nd,
     "PAD": pad,
+    "PADV2": pad,
+    "EXPAND_DIMS": reshape,
     "RESHAPE": reshape,
     "SQUEEZE": reshape,
     "CONCATENATION": concatenation,
-    "STRIDED_SLICE": strided_slice,
+    "STRIDED_SLICE": slices.strided_slice,
+    "SLICE": slices.sized_slice,
+    "SPLIT": slices.split,
+    "SPLIT_V": slices.split,
+    "PACK": slices.pack,
+    "UNPACK": slices.unpack,
+    "TRANSPOSE": slices.transpose,
+    "TILE": slices.tile,
+    "BROADCAST_TO": slices.broadcast_to,
     "RESIZE_BILINEAR": partial(resize, "linear"),
     "RESIZE_NEAREST_NEIGHBOR": partial(resize, "nearest"),
     "DEPTH_TO_SPACE": depth_to_space,

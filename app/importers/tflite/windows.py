@@ -25,9 +25,12 @@ def _sliding(layer: Layer) -> Sliding:
 def _convolve(layer: Layer, kernel: NDArray[Any]) -> Value:
     options, source, bias = layer.options, layer.picture(), layer.bias(2, len(kernel))
     dilations = options.DilationHFactor(), options.DilationWFactor()
-    sliding = _sliding(layer)._replace(dilations=dilations)
     # A PAD before a convolution is free as the convolution's own.
     source, before = layer.net.padded.get(source, (source, [0] * 4))
+    if layer.dilation:
+        dilations = layer.dilation.factors
+        before = [sum(pair) for pair in zip(before, layer.dilation.pads, strict=True)]
+    sliding = _sliding(layer)._replace(dilations=dilations)
     tensor = nhwc.convolve(layer.graph, source, kernel, sliding, bias, more_pads=before)
     return layer.activated(tensor, nchw=True)
 
