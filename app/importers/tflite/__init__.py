@@ -20,6 +20,7 @@ from .file import Operator, Subgraph, Tensor, packed_labels, read_subgraph
 from .network import Layer, Network
 from .operators import OPERATORS, custom
 from .postprocess import POSTPROCESS, decode
+from .precision import full_precision_outputs
 
 
 def convert(locate: Locate, request: Request) -> Imported:
@@ -80,7 +81,7 @@ def _add_input(
 
 
 def _add_layers(path: Path, net: Network, operators: list[Operator]) -> list[LayerSummary]:
-    layers = []
+    layers, net.in_full = [], full_precision_outputs(operators)
     for operator in operators:
         if operator.kind == POSTPROCESS:
             continue

@@ -9,7 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tflite
+from numpy.typing import NDArray
 
 from ...core.errors import ViewfinderError
 from ...core.files import MAX_TEXT_BYTES
@@ -74,6 +76,7 @@ def _packed_text(path: Path, ending: str) -> str:
 
 class _Reader:
     def __init__(self, content: bytes) -> None:
+        self._content = np.frombuffer(content, np.uint8)
         self._model = tflite.Model.GetRootAs(content)
         self._graph = self._item(self._model, "Subgraphs", 0)
         self._tensor = cache(self._read_tensor)
@@ -113,6 +116,14 @@ class _Reader:
             raise Damaged(f"a {kind} has no output")
         return Operator(kind, tuple(inputs), outputs, options)
 
+    def _data(self, buffer: Any) -> NDArray[np.uint8]:
+        """A buffer's bytes, which LiteRT's quantiser puts after the flatbuffer and not in it."""
+        if (start := buffer.Offset()) <= 1:  # the schema's two ways of saying that there is none
+            return vector(buffer, "Data")
+        if (stop := start + buffer.Size()) > len(self._content):
+            raise Damaged("it is cut short")
+        return self._content[start:stop]
+
     def _read_tensor(self, number: int) -> Tensor:
         table = self._item(self._graph, "Tensors", number)
         name = (table.Name() or b"")[-120:].decode(errors="replace") or f"tensor {number}"
@@ -120,7 +131,7 @@ class _Reader:
         dynamic = tuple(
             axis for axis, n in enumerate(self._numbers(table, "ShapeSignature")) if n < 0
         )
-        data = vector(self._item(self._model, "Buffers", table.Buffer()), "Data")
+        data = self._data(self._item(self._model, "Buffers", table.Buffer()))
         steps = table.Quantization()
         quantised = vector(steps, "Scale"), vector(steps, "ZeroPoint")
         axis = steps.QuantizedDimension() if steps else 0

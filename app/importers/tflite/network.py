@@ -13,7 +13,6 @@ from ...graph.builder import GraphBuilder
 from ..faults import Damaged, Unsupported
 from ..nhwc import NCHW, Value, laid_out
 from .constants import integers, is_quantised, quantised_range, values_of
-from .precision import full_precision_outputs
 from .subgraph import Operator, Tensor
 
 MAX_PARAMETERS = 1 << 27
@@ -42,7 +41,6 @@ class Network:
                 layers.append(operator)
         if sum(map(self.parameters_of, layers)) > MAX_PARAMETERS:
             raise Damaged(f"its weights come to more than the limit of {MAX_PARAMETERS:,}")
-        self.in_full = full_precision_outputs(layers)
         return layers
 
     def parameters_of(self, operator: Operator) -> int:

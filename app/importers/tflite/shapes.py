@@ -129,7 +129,7 @@ _RULES: dict[str, Callable[[Operands], Shape]] = {
     **dict.fromkeys(_BROADCASTING.split(), lambda given: np.broadcast_shapes(*given.shapes)),
     **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D"), _convolution),
     **dict.fromkeys(("MAX_POOL_2D", "AVERAGE_POOL_2D"), _pool),
-    **dict.fromkeys(("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN"), _reduction),
+    **dict.fromkeys(("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"), _reduction),
     **dict.fromkeys(("ARG_MAX", "ARG_MIN"), lambda given: _spliced(given.first, *given.numbers(1))),
     **dict.fromkeys(("PAD", "PADV2"), _pad),
     **dict.fromkeys(
@@ -147,6 +147,7 @@ _RULES: dict[str, Callable[[Operands], Shape]] = {
     "PACK": lambda given: _inserted(given.first, given.options.Axis(), len(given.shapes)),
     "RESHAPE": _reshape,
     "SELECT": lambda given: given.shapes[1],
+    "SHAPE": lambda given: (len(given.first),),
     "SLICE": lambda given: tuple(map(len, sized_spans(given.first, *map(given.numbers, (1, 2))))),
     "SQUEEZE": _squeeze,
     "STRIDED_SLICE": lambda given: strided_spans(
