@@ -1,5 +1,8 @@
 """TFLite files that are damaged, absurd or not what their card says."""
 
+import json
+import zipfile
+
 import numpy as np
 import pytest
 from flatbuffers import flexbuffers
@@ -8,11 +11,12 @@ from hypothesis import strategies as st
 
 from tests.support import data, markers
 from tests.support.networks import damaged, refusal
-from tests.support.tflite import Writer, by_litert, sparse_convolution
+from tests.support.tflite import Writer, by_litert, converted, sparse_convolution
 from viewfinder import Pipeline, ViewfinderError
 from viewfinder.catalog.resolve import catalogue
 from viewfinder.importers import Request
 from viewfinder.importers.tflite import convert
+from viewfinder.importers.tflite.file import packed_metadata
 
 SHAPE = 1, 9, 8, 3
 
@@ -79,6 +83,19 @@ def one_layer(kind, shape, *constants, options=None, **fields):
     return net
 
 
+def of_any_size():
+    net = Writer((1, 1, 1, 3))
+    net.graph.tensors[0].shapeSignature = [1, -1, -1, 3]
+    net.add("RELU", [0], (1, 1, 1, 3))
+    return net
+
+
+def vast_once_worked_out():
+    net = one_layer("TILE", (1, 1, 1, 3), ([1, 9999, 9999, 1], "int32"))
+    net.graph.tensors[net.last].shapeSignature = [1, -1, -1, 3]
+    return net
+
+
 def one_buffer_many_times():
     net = Writer((1, 256, 256, 3))
     term = net.constant(np.zeros((1, 256, 256, 3)), "float16")
@@ -104,6 +121,14 @@ def one_buffer_many_times():
         (lambda: one_layer("RELU", (1, 99999, 99999, 3)), "may hold 1 to 67,108,864 values"),
         (lambda: one_layer("PAD", SHAPE, ([[0, 99999]] * 4, "int32")), "layers that do not fit"),
         (lambda: one_layer("ADD", SHAPE, ([1], "float32", (4000, 4000))), "has 1 values for"),
+        (lambda: one_layer("TILE", SHAPE, ([1, 9999, 9999, 1], "int32")), "layers that do not fit"),
+        (lambda: one_layer("TRANSPOSE", SHAPE, ([0, 1, 1, 3], "int32")), "no order of its axes"),
+        (lambda: one_layer("SLICE", SHAPE, *[([0, 5, 0, 0], "int32")] * 2), "it takes 0 to 0 of"),
+        (lambda: one_layer("TOPK_V2", SHAPE, (4, "int32")), "it takes the best 4 of 3"),
+        (lambda: one_layer("ARG_MAX", (1, 9), (3, "int32")), "reshapes [1, 9, 8, 1] to [1, 9]"),
+        (lambda: one_layer("GATHER", SHAPE, ([1], "int32"), options="Gather"), "reach outside"),
+        (of_any_size, "takes pictures of any size. Export it with a fixed one"),
+        (vast_once_worked_out, "may hold 1 to 67,108,864 values"),
         (one_buffer_many_times, "more than the limit of 134,217,728"),
         (lambda: sparse_convolution(filters=16_777_220), "no valid sparse layout"),
         (lambda: ssd(num_classes=9), "do not fit each other"),
@@ -128,6 +153,43 @@ def test_any_damage_gives_a_message_or_a_network(scratch, damage):
         assert convert(lambda role: scratch, Request()).model.graph.output
     except ViewfinderError as error:
         assert str(scratch) in str(error)
+
+
+def test_weights_may_follow_the_flatbuffer(tmp_path):
+    net, path = one_layer("ADD", SHAPE, ([1, 2, 3], "float32")), tmp_path / "a.tflite"
+    expected, buffer = converted(net.save(path)), net.model.buffers[-1]
+    weights, buffer.data, buffer.offset, buffer.size = buffer.data.tobytes(), None, 4096, 12
+    path.write_bytes(net.save(path).read_bytes().ljust(4096, b"\0") + weights)
+    assert by_litert(path, np.zeros(SHAPE, "f4"))[0][0, 0, 0].tolist() == [1, 2, 3]
+    assert converted(path) == expected
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(ViewfinderError, match="it is cut short"):
+        converted(path)
+
+
+NOTES = {"task": "detect", "imgsz": [160, 192], "names": {0: "cat", 1: "dog"}, "end2end": False}
+AS_IN_ONNX = {key: str(value) for key, value in NOTES.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "metadata"),
+    [
+        ("metadata.json", json.dumps(NOTES), AS_IN_ONNX),
+        ("temp_meta.txt", str(NOTES), AS_IN_ONNX),
+        ("labels.txt", "cat\nhot dog", {}),
+        ("temp_meta.txt", "{'task': str(1)}", {}),
+        ("metadata.json", "[1]", {}),
+        ("metadata.json", "[" * 100_000, {}),
+        ("metadata.json", json.dumps(NOTES) + " " * 2**20, {}),
+    ],
+    ids=range(7),
+)
+def test_ultralytics_metadata(tmp_path, name, text, metadata):
+    path = one_layer("RELU", SHAPE).save(tmp_path / "a.tflite")
+    assert packed_metadata(path) == {}
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, text)
+    assert packed_metadata(path) == metadata
 
 
 def old_palm_detector(path):

@@ -6,38 +6,27 @@ import struct
 
 import cv2
 import numpy as np
-import onnxruntime
 import pytest
 
 from tests.support import data
 from tests.support.matching import relative_error
-from tests.support.tflite import Writer, by_litert, sparse_convolution
+from tests.support.tflite import (
+    Writer,
+    assert_matches_litert,
+    by_litert,
+    by_us,
+    ints,
+    sparse_convolution,
+)
 from viewfinder.importers import Request
 from viewfinder.importers.tflite import convert
 
 SAME, VALID, SHAPE = 0, 1, (1, 9, 8, 3)
 
 
-def by_us(path, images):
-    model = convert(lambda role: path, Request(batch=len(images))).model
-    session = onnxruntime.InferenceSession(model.SerializeToString())
-    outputs = session.run(None, {"image": images.transpose(0, 3, 1, 2).astype("f4")})
-    return [output.transpose(0, 2, 3, 1) if output.ndim == 4 else output for output in outputs]
-
-
 @pytest.fixture
 def check(tmp_path):
-    def check(writer):
-        path = writer.save(tmp_path / "a.tflite")
-        images = np.random.default_rng(0).normal(0, 3, (2, *writer.graph.tensors[0].shape[1:]))
-        expected = np.concatenate(
-            [by_litert(path, image[None].astype("f4"))[0] for image in images]
-        )
-        assert expected.std() > 0.01
-        for batch in 1, 2:
-            np.testing.assert_allclose(by_us(path, images[:batch])[0], expected[:batch], atol=1e-4)
-
-    return check
+    return lambda writer: assert_matches_litert(writer, tmp_path / "a.tflite")
 
 
 def slid(side, window, stride, padding):
@@ -100,10 +89,6 @@ def test_resizing(check, kind, fields):
     check(net)
 
 
-def ints(net, *values):
-    return [net.constant(value, "int32") for value in values]
-
-
 def padded_convolution(net):
     net.add("PAD", [0, *ints(net, [[0, 0], [1, 2], [0, 1], [0, 0]])], (1, 12, 9, 3))
     inputs = net.last, net.random(4, 3, 3, 3), net.random(4)
@@ -111,7 +96,7 @@ def padded_convolution(net):
 
 
 def picture_from_a_reshape(net):
-    net.add("RESHAPE", [0, *ints(net, [1, 3, 6, 12])], (1, 3, 6, 12))
+    net.add("RESHAPE", [0, *ints(net, [1, 3, -1, 12])], (1, 3, 6, 12))
     net.add("DEPTH_TO_SPACE", [net.last], (1, 6, 12, 3), "DepthToSpace", blockSize=2)
 
 
@@ -141,6 +126,25 @@ def half_precision_weights(net):
         *(
             lambda n, k=k: n.add(k.upper(), [0, n.random(3)], SHAPE, k)
             for k in ["Add", "Mul", "Div"]
+        ),
+        *(
+            lambda net, kind=kind: net.add(kind, [0], SHAPE)
+            for kind in ["NEG", "EXP", "ABS", "FLOOR", "CEIL", "SIGN", "SQUARE"]
+        ),
+        *(
+            lambda net, kind=kind: net.add(kind, [net.add("EXP", [0], SHAPE)], SHAPE)
+            for kind in ["LOG", "SQRT", "RSQRT"]
+        ),
+        *(
+            lambda n, k=k: n.add(k, [0, n.constant([2, 3, 2])], SHAPE)
+            for k in ["POW", "SQUARED_DIFFERENCE", "FLOOR_DIV", "FLOOR_MOD"]
+        ),
+        *(
+            lambda n, k=k, a=axes, s=shape: n.add(
+                k, [0, *ints(n, a)], s, "Reducer", keepDims=len(s) == 4
+            )
+            for k in ["MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN"]
+            for axes, shape in [([1], (1, 8, 3)), ([2, 1], (1, 3)), ([-1], (1, 9, 8, 1))]
         ),
         lambda net: net.add("SUB", [net.random(3), 0], SHAPE, "Sub", fusedActivationFunction=1),
         lambda net: net.add("LEAKY_RELU", [0], SHAPE, "LeakyRelu", alpha=0.3),
@@ -190,6 +194,7 @@ def test_quantised_layers_keep_the_clamp_that_their_range_implies(tmp_path):
         "pose_landmark/pose_landmark_full",
         "face_detection/face_detection_short_range",
         "face_detection/face_detection_full_range_sparse",
+        "face_landmark/face_landmark",
         "selfie_segmentation/selfie_segmentation",
     ],
 )
