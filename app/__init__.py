@@ -12,7 +12,7 @@ from .core.errors import ViewfinderError
 
 if TYPE_CHECKING:
     from .core.mask import Mask
-    from .core.objects import Object, Objects
+    from .core.objects import Classification, Object, Objects
     from .core.registry import Plugin, load_plugin
     from .importers.custom import Layer
     from .pipeline.pipeline import Pipeline
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .ui.plugins import Panel
 
 __all__ = [
+    "Classification",
     "Layer",
     "Mask",
     "Object",
@@ -34,6 +35,7 @@ __all__ = [
 
 # Loaded on first use, so that `--help` answers at once.
 _MODULES = {
+    "Classification": ".core.objects",
     "Layer": ".importers.custom",
     "Mask": ".core.mask",
     "Object": ".core.objects",

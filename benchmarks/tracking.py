@@ -16,11 +16,11 @@ from tests.support import mot
 from tests.support.data import EXTRA
 from viewfinder import Objects
 from viewfinder.analytics.tracking import Ids, Tracker
-from viewfinder.core.settings import Settings
+from viewfinder.graph.spec import ModelSpec
 
 from .common import race
 
-THRESHOLD, MOST_MS = Settings().score, 0.5
+THRESHOLD, MOST_MS = ModelSpec.score, 0.5
 Follow = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 

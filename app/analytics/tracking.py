@@ -258,7 +258,8 @@ def _tracked_objects(
     results, first, ids = [], 0, tracks.ids.copy()
     for (_, given, _), span in zip(updates, _spans(owners, len(updates)), strict=True):
         objects, first = given.only(detections[span] - first), first + len(given)
-        is_plain = objects.masks is None and objects.keypoints is None  # which a box must hold
+        # A box that holds one of these must stay around it.
+        is_plain = objects.masks is None and objects.keypoints is None and objects.corners is None
         own_boxes = boxes[span] if is_plain else objects.boxes
         results.append(replace(objects, boxes=own_boxes, tracks=ids[span], trails=trails[span]))
     return results

@@ -8,10 +8,10 @@ from pathlib import Path
 from ..core.errors import ViewfinderError
 from ..core.registry import plugin_stages
 from ..core.table import Table
-from ..importers import FORMATS, MASK_RCNNS, Request, format_of
+from ..importers import FORMATS, format_of
+from ..tasks import TASKS
 from .download import Published
 from .model import Model
-from .network import FAMILIES, STAGES, default_settings, read_network
 
 CARDS = Path(str(files("viewfinder.models")))
 
@@ -24,15 +24,18 @@ def read_card(card: Table, owner: Model | None = None) -> Model:
     """Read a card into a `Model`. With `owner`, `card` is that model's [detector] table."""
     card.take("summary", str, "")
     importer = card.choice("importer", FORMATS, owner.importer if owner else None)
-    stage = "blaze" if owner else _stage(card)
-    if importer in MASK_RCNNS and stage != "detector":
-        raise card.error("stage", "cannot be chosen for a Mask R-CNN. Leave it out.")
-    listed, roles = card.table("files"), FORMATS[importer].suffixes
-    request, keypoints = read_network(card.table("network", {}), importer, stage)
-    if importer == "darknet" and request != Request():
-        raise card.error("importer", "is darknet, which takes no [network] and no other stage.")
-    if importer != "tflite" and stage != "detector" and stage in STAGES:
-        raise card.error("stage", f"is {stage}, which takes MediaPipe's TFLite files.")
+    listed, roles, network = (
+        card.table("files"),
+        FORMATS[importer].suffixes,
+        card.table("network", {}),
+    )
+    name, plugin_stage = ("blaze", "") if owner else _task(card, importer, network)
+    task = TASKS[name or "detect"]
+    if importer == "darknet" and network.rest:
+        raise card.error("importer", "is darknet, which takes no [network].")
+    request = task.read_network(network)._replace(task=name)
+    if request.tensors and importer == "tflite":
+        raise network.error("tensors", "is for ONNX files and frozen graphs. Leave it out.")
     settings = card.table("settings", {})
     if owner and (others := settings.rest.keys() - {"size", "letterbox"}):
         raise settings.error(min(others), "is the whole model's. Move it to [settings].")
@@ -40,28 +43,44 @@ def read_card(card: Table, owner: Model | None = None) -> Model:
         name=f"{owner.name} detector" if owner else card.path.stem,
         importer=importer,
         files={role: _file(listed, role) for role in roles},
-        stage=stage,
+        plugin_stage=plugin_stage,
         request=request,
         labels=_labels(card),
-        keypoints=keypoints,
-        settings=default_settings(importer, stage).updated(settings.rest, str(card.path)),
+        settings=task.settings.updated(settings.rest, str(card.path)),
         cards=(card.path,),
     )
     weights = Path(model.files["weights"].name)
     if (named := format_of(weights)) not in (None, importer):
         raise card.error("importer", f"is {importer}, but {weights} is for {named}. Change one.")
-    if stage in FAMILIES:
+    if task.detector_keypoints:
         model = replace(model, detector=read_card(card.table("detector"), model))
     listed.finish(" and ".join(roles))
-    card.finish("format, summary, importer, stage, labels, files, network or settings")
+    card.finish("format, summary, importer, task, stage, labels, files, network or settings")
     return model
 
 
-def _stage(card: Table) -> str:
+def _task(card: Table, importer: str, network: Table) -> tuple[str, str]:
+    """The task's name, which is empty if the file is to show it, and that of a plugin's stage."""
+    if card.rest.keys() >= {"task", "stage"}:
+        raise card.error("", "has both task and stage. Keep one.")
+    key = "task" if "task" in card.rest else "stage"
+    names = {
+        task.card[1]: name for name, task in TASKS.items() if task.card and task.card[0] == key
+    }
+    if key == "stage":
+        names = {"detector": "", **names, **dict.fromkeys(plugin_stages(), "plugin")}
     try:
-        return card.choice("stage", [*STAGES, *plugin_stages()], "detector")
+        chosen = card.choice(key, names, "detector")
     except ViewfinderError as error:
-        raise ViewfinderError(f"{error} For a plugin's, pass --plugin.") from None
+        remedy = " For a plugin's, pass --plugin." if key == "stage" else ""
+        raise ViewfinderError(f"{error}{remedy}") from None
+    if not (name := names[chosen]):
+        is_openpose = str(network.rest.get("layout")).strip().lower() == "openpose"
+        return FORMATS[importer].task or ("openpose" if is_openpose else ""), ""
+    if importer not in TASKS[name].importers:
+        takes = " or ".join(TASKS[name].importers)
+        raise card.error(key, f"is {chosen}, which takes the importer {takes}, and not {importer}.")
+    return name, chosen if name == "plugin" else ""
 
 
 def _labels(card: Table) -> Path | tuple[str, ...] | None:

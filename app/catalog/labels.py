@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ..core.errors import ViewfinderError
 from ..core.files import counted, read_text
+from ..core.labels import is_background
 from ..importers import MAX_CLASSES
 
 _UNUSED = "???"
-_BACKGROUND = _UNUSED, "background", "__background__", "bg"  # as many lists begin
 _STRUCTURED = {".yaml": "YAML", ".yml": "YAML", ".json": "JSON"}
 _BUILT_IN = {80: " For COCO, that is coco.txt.", 90: " For COCO, that is coco-90.txt."}
 _NUMBERED = re.compile(r"([0-9]{1,9})(?:\s*:\s*|\s+|$)(.*)")
@@ -142,7 +142,7 @@ def _lines_of(path: Path) -> list[str]:
 
 
 def _without_background(labels: tuple[str, ...], count: int) -> tuple[str, ...]:
-    return labels[1:] if len(labels) == count + 1 and labels[0].lower() in _BACKGROUND else labels
+    return labels[1:] if len(labels) == count + 1 and is_background(labels[0]) else labels
 
 
 def class_ids(wanted: Sequence[str], labels: Sequence[str]) -> frozenset[int]:

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from ..core.errors import ViewfinderError
 from ..core.progress import Progress, silent
 from ..core.settings import Settings
 from ..graph.spec import ModelSpec
-from ..importers import MASK_RCNNS, Request
+from ..importers import Request
+from ..importers.contract import Imported
+from ..tasks import TASKS
 from .download import Published
 from .labels import any_labels, read_labels
 from .store import find, obtain
@@ -19,15 +22,19 @@ class Model:
     name: str
     importer: str
     files: Mapping[str, Path | Published]  # by role, such as cfg and weights
-    stage: str = "detector"
+    plugin_stage: str = ""
     request: Request = Request()  # noqa: RUF009
     labels: Path | tuple[str, ...] | None = None  # None takes the file's own, or else numbers
-    keypoints: tuple[str, ...] = ()  # their names, for a detector that has some
     detector: "Model | None" = None  # the model that finds this one's crops
     settings: Settings = field(default_factory=Settings)
     cards: tuple[Path, ...] = ()  # the card and preset that it came from
     reference: str = ""  # a name or an absolute path that gives it, before any preset or flag
     in_full: tuple[str, ...] | None = None  # layers kept in FP32; None for the saved ones
+
+    @property
+    def task(self) -> str:
+        """Its card's, or else empty: then the file shows it."""
+        return self.request.task
 
     @property
     def parts(self) -> tuple["Model", ...]:
@@ -42,13 +49,17 @@ class Model:
         return all(map(find, self.all_files))
 
     def to_request(self, batch: int = 1) -> Request:
-        settings = self.settings
-        request = self.request._replace(size=settings.size, batch=batch)
-        if request.layout == "end2end" and not request.classes:  # its outputs do not give the count
-            return request._replace(classes=len(any_labels(self.labels)))
-        if self.importer in MASK_RCNNS:  # their heads have a row for each proposal or object
-            return request._replace(proposals=settings.proposals or 0, objects=settings.count or 0)
-        return request
+        request = self.request._replace(size=self.settings.size, batch=batch)
+        complete = TASKS[self.task or "detect"].complete
+        return complete(request, self.settings, lambda: any_labels(self.labels))
+
+    def convert(self, progress: Progress = silent, outline: bool = False) -> Imported:
+        """Its network in ONNX, with the head of its task."""
+        from ..tasks.convert import convert  # which loads ONNX
+
+        return convert(
+            self.importer, partial(self.file, progress=progress), self.to_request(), outline
+        )
 
     def labels_for(self, spec: ModelSpec) -> tuple[str, ...]:
         is_map = isinstance(self.labels, Path) and self.labels.suffix.lower() == ".pbtxt"

@@ -11,10 +11,11 @@ from pathlib import Path
 from ..core.errors import ViewfinderError
 from ..core.files import config_folder, require_file
 from ..core.table import Table
-from ..importers import FORMATS, OTHER_SUFFIXES, format_of
+from ..importers import FORMATS, OTHER_SUFFIXES, Request, format_of
 from .card import CARDS, find_labels, read_card
+from .download import Published
+from .hashes import sha256
 from .model import Model
-from .network import default_settings
 
 DEFAULT_MODEL = "people"
 PRESETS = Path(str(files("viewfinder.pipelines")))
@@ -55,7 +56,7 @@ class Choice:
             if not owner and setting == "classes" and len({m.labels for m in models}) > 1:
                 raise ViewfinderError(f"Say whose classes are meant, as in {names[0]}.classes.")
         kept = {model.name: model for model in self.origin.models()} if self.origin else {}
-        return [kept.get(model.name) or self._overridden(model) for model in models]
+        return _with_cascades([kept.get(one.name) or self._overridden(one) for one in models])
 
     def _overridden(self, model: Model) -> Model:
         given = self.weights and format_of(self.weights)
@@ -152,8 +153,13 @@ def _from_makers_file(path: Path) -> Model:
         labels = [_beside(path, ".names")]
         if importer == "tensorflow":
             labels.append(_beside(path.with_name("label_map"), ".pbtxt"))
-        names, settings = next(filter(Path.exists, labels), None), default_settings(importer)
-        return Model(path.stem, importer, found, labels=names, settings=settings)
+        names, request = (
+            next(filter(Path.exists, labels), None),
+            Request(task=FORMATS[importer].task),
+        )
+        return _with_its_card(path) or Model(
+            path.stem, importer, found, request=request, labels=names
+        )
     readable = ", ".join(" with ".join(form.suffixes.values()) for form in FORMATS.values())
     remedy = f"Viewfinder opens {readable}, and .toml cards."
     if suffix in _UNUSABLE:
@@ -165,6 +171,18 @@ def _from_makers_file(path: Path) -> Model:
     raise ViewfinderError(f"There is no model or file named {str(path)!r}. {hint}")
 
 
+def _with_its_card(path: Path) -> Model | None:
+    """The model of a built-in card, if this very file is that card's, and needs it."""
+    for card in sorted(CARDS.glob("*.toml")):
+        if path.name in card.read_text("utf-8"):
+            model = read_card(Table.read(card))
+            published = model.files["weights"]
+            is_its_own = isinstance(published, Published) and published.sha256 == sha256(path)
+            if is_its_own and model.task and model.importer == "tflite":
+                return replace(model, name=path.stem, files={"weights": path}, cards=())
+    return None
+
+
 def _beside(path: Path, suffix: str) -> Path:
     """The file of the same stem with this suffix, in any letter case."""
     wanted = path if path.suffix.lower() == suffix else path.with_suffix(suffix)
@@ -172,6 +190,25 @@ def _beside(path: Path, suffix: str) -> Path:
         return wanted
     alike = (other for other in path.parent.iterdir() if other.name.lower() == wanted.name.lower())
     return min(alike, default=wanted)
+
+
+def _with_cascades(models: list[Model]) -> list[Model]:
+    """The models, with each `on` checked and spelt as its model's name is."""
+    detectors = {model.name.lower(): model.name for model in models if not model.settings.on}
+    for index, model in enumerate(models):
+        if (on := model.settings.on) and on.lower() not in detectors:
+            choice = f"Use {', '.join(detectors.values())}" if detectors else "Add one with -m"
+            raise ViewfinderError(
+                f"{model.name}.on is {on!r}, which is no detector that runs. {choice}, as in "
+                "-m DETECTOR -m CLASSIFIER --set CLASSIFIER.on=DETECTOR."
+            )
+        if model.settings.on_classes and not on:
+            raise ViewfinderError(f"{model.name}.on_classes is for a cascade. Set its on too.")
+        if on:
+            models[index] = replace(
+                model, settings=replace(model.settings, on=detectors[on.lower()])
+            )
+    return models
 
 
 def _with_unique_names(models: Sequence[Model]) -> list[Model]:

@@ -196,7 +196,10 @@ def _add_verify_options(command: argparse.ArgumentParser) -> None:
 
 def _add_inspect_options(command: argparse.ArgumentParser) -> None:
     _add_one_model(command)
-    command.add_argument("--card", metavar="FILE.toml", type=_output, help="save the drafted card")
+    text = "try the model on pictures, and save a card if it finds sane objects"
+    command.add_argument("--card", metavar="FILE.toml", type=_output, help=text)
+    text = "the pictures for that, which should show what it finds (default: demo)"
+    command.add_argument("--source", default="demo", help=text)
     _add_overwrite(command)
 
 

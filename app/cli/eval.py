@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from ..catalog.model import Model
-from ..catalog.network import OF_MEDIAPIPE
 from ..core.errors import ViewfinderError
 from ..core.files import counted, some
 from ..measure.annotations import Row, picture_paths, read_annotations
@@ -14,6 +13,7 @@ from ..measure.average_precision import KINDS, average_precisions
 from ..measure.finds import categories_by_class, find_all
 from ..pipeline.pipeline import Pipeline
 from ..sinks.output import STANDARD_OUTPUT
+from ..tasks import TASKS
 from .console import progress_bar
 from .options import choice_of, only_model, open_pipeline
 from .outputs import Outputs
@@ -37,6 +37,11 @@ def eval(options: Namespace) -> None:
         with pipeline, progress_bar() as progress:
             pipeline.load([model], progress)
             [stage] = pipeline.group.stages
+            if pipeline.group.built_models[0].task is TASKS["classify"]:
+                raise ViewfinderError(
+                    f"{model.name} is a classifier, for which COCO has no measure. "
+                    "`viewfinder verify` compares it with the CPU."
+                )
             paired, wanted = categories_by_class(stage.labels, dataset), stage.criteria.classes
             paired = {c: category for c, category in paired.items() if not wanted or c in wanted}
             detections = find_all(pipeline, dataset, paths, paired, progress)
@@ -71,7 +76,8 @@ def _for_evaluation(model: Model, options: Namespace) -> Model:
     AP counts weak detections too, which a detector's everyday threshold would hide.
     """
     is_chosen = any(key.endswith("score") for key in choice_of(options).settings)
-    score = model.settings.score if is_chosen or model.stage in OF_MEDIAPIPE else _LEAST_SCORE
+    keeps_weak = TASKS[model.task or "detect"].keeps_weak
+    score = _LEAST_SCORE if keeps_weak and not is_chosen else model.settings.score
     return replace(model, settings=replace(model.settings, score=score, track=False))
 
 

@@ -1,24 +1,25 @@
 """The command that shows what is in a model's file, and drafts its card."""
 
 from argparse import Namespace
-from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
-from ..catalog.card import CARDS
-from ..catalog.draft import UNKNOWN_NETWORK, draft_card
+from ..catalog.draft import OF_MASK_RCNN, TO_FILL_IN, Draft, card_text
 from ..catalog.model import Model
 from ..core.errors import ViewfinderError
 from ..core.files import printable
-from ..importers import MASK_RCNNS, importer
+from ..engines.building import advice_for
 from ..importers.contract import Imported, LayerSummary, ModelSummary
 from ..importers.faults import NeedsSize, Refused
+from ..pipeline.calibration_inputs import spread_frames
+from ..pipeline.sources import open_named
 from ..sinks.output import Output
+from ..tasks import task_of
 from .console import progress_bar, say
 from .options import networks_of
 from .outputs import Outputs
 
+_TRIAL_FRAMES = 8
 _TRIAL_SIZE = 640, 640
 _WIDEST_NAME = 72  # that the columns make room for
 
@@ -35,48 +36,58 @@ def inspect(options: Namespace) -> None:
         for index, model in enumerate(networks):
             if index:
                 print()
-            _inspect(model, card)
+            _inspect(model, card, options.source)
 
 
-def _inspect(model: Model, card: Output | None) -> None:
-    def save(network: Mapping[str, object]) -> None:
+def _inspect(model: Model, card: Output | None, source: str) -> None:
+    def save(draft: Draft) -> None:
         if card:
             with card.whole() as scratch:
-                scratch.write_text(draft_card(model, network, card.path.parent), "utf-8")
+                scratch.write_text(card_text(model, draft, card.path.parent), "utf-8")
 
-    can_name_tensors = model.importer != "tflite"
+    is_mask_rcnn = model.task == "mask-rcnn"
     try:
         model, imported = _imported(model)
     except Refused as error:
         _show(error.summary, _of_file(model, error.summary))
-        if can_name_tensors:
-            save(UNKNOWN_NETWORK)
+        if model.importer != "tflite":  # whose tensors cannot be named
+            save(TO_FILL_IN)
         raise
     except ViewfinderError:
-        if model.importer in MASK_RCNNS:  # whose anchors may be all that is wrong
-            save({})
+        if is_mask_rcnn:  # whose anchors may be all that is wrong
+            save(OF_MASK_RCNN)
         raise
     _show(imported.summary, _of_file(model, imported.summary) | _as_run(model, imported))
-    is_unknown = imported.spec.kind == "raw" and not imported.guess
-    if card and is_unknown and not can_name_tensors:
-        raise ViewfinderError(
-            f"{model.name} is no detector of a known layout, so no card can be drafted. "
-            f"For a network like MediaPipe's, copy a card from {CARDS}."
-        )
-    save(UNKNOWN_NETWORK if is_unknown else imported.guess)
-    if imported.guess and not (card or model.cards):
-        lines = draft_card(model, imported.guess, Path()).split("\n")
-        print("\nIt needs a card. Here is a draft, which --card FILE.toml saves:\n")
-        print(*(f"    {printable(line)}".rstrip() for line in lines[:-1]), sep="\n")
+    if imported.spec.kind != "raw":
+        save(OF_MASK_RCNN if is_mask_rcnn else Draft())
+    elif card:
+        save(_tested_draft(model, imported, source))
+    elif not model.cards:
+        print(f"\n{printable(advice_for(model, imported.spec))}")
+
+
+def _tested_draft(model: Model, imported: Imported, source_name: str) -> Draft:
+    from ..measure.drafting import draft_by_trial  # which loads ONNX Runtime
+
+    if imported.spec.resembles:
+        raise ViewfinderError(f"No card is drafted. {advice_for(model, imported.spec)}")
+    with progress_bar() as progress:
+        with closing(source := open_named(source_name, progress)):
+            frames = spread_frames(source, _TRIAL_FRAMES, progress)
+        if draft := draft_by_trial(model, frames, progress):
+            return draft
+    raise ViewfinderError(
+        f"No card is written: no layout, range and order that is known gives sane objects from "
+        f"{model.name} on {source.name}. Pass --source with pictures of what it is trained to "
+        "find. Its outputs must be decoded boxes and scores, and not offsets from anchors."
+    )
 
 
 def _imported(model: Model) -> tuple[Model, Imported]:
     # Weights that are at hand are checked, but none are downloaded just to be counted.
-    reader = importer(model.importer)
-    read = reader.convert if model.is_on_disk() else reader.outline
     try:
         with progress_bar() as progress:
-            return model, read(partial(model.file, progress=progress), model.to_request())
+            return model, model.convert(progress, outline=not model.is_on_disk())
     except NeedsSize:
         say("It takes pictures of any size. This is 640x640, and --set size=WxH chooses another.")
         return _imported(replace(model, settings=replace(model.settings, size=_TRIAL_SIZE)))
@@ -118,16 +129,18 @@ def _as_run(model: Model, imported: Imported) -> dict[str, str]:
     total = sum(layer.parameters for layer in imported.summary.layers)
     weights = f"{total:,}, " + ("and the file fits" if model.is_on_disk() else "not on disk")
     if spec.kind == "raw":
-        layout = imported.guess.get("layout", "none that is known")
-        return {"Weights": weights, "Layout": f"not given; the outputs' shapes suggest {layout}"}
+        return {"Weights": weights, "Task": "not given"}
     labels = model.labels_for(spec)
     letterbox = model.settings.letterbox
     letterbox = spec.letterbox if letterbox is None else letterbox
     fitted = "a rotated crop" if model.detector else "letterboxed" if letterbox else "stretched"
+    if spec.crop and model.settings.letterbox is None:
+        fitted = f"the middle {spec.crop:.0%} of the shorter side"
     black, white = spec.shift, spec.shift + 255 * spec.scale
     engines_pixels = f"RGB from {black:.3g} to {white:.3g}"
     return {
         "Weights": weights,
+        "Task": task_of(model.task, spec).name,
         "Pixels": f"{imported.summary.pixels or engines_pixels}, {fitted}",
         "Engine": f"takes {image} as {engines_pixels}; gives {', '.join(outputs)}",
         "Classes": f"{len(labels)}: {', '.join(labels[:6])}{', ...' if len(labels) > 6 else ''}",

@@ -8,7 +8,6 @@ from ..catalog.resolve import Choice, catalogue, saved_presets, summary
 from ..catalog.store import find
 from ..core.files import printable
 from ..core.progress import Progress
-from ..importers import importer
 from ..sinks.output import Output
 from .console import progress_bar, say
 from .options import choice_of, networks_of, only_model, open_pipeline
@@ -86,9 +85,9 @@ def _as_onnx(model: Model, precision: str | None, progress: Progress) -> dict[st
     from ..graph.precision import to_half
     from ..graph.quantisation import tune
 
-    files = model.fetch(progress)
+    model.fetch(progress)
     progress(f"Converting {model.name}", None)
-    imported = importer(model.importer).convert(files.__getitem__, model.to_request())
+    imported = model.convert()
     labels = model.labels_for(imported.spec)
     imported.model.metadata_props.add(key="labels", value="\n".join(labels))
     graphs = {"": imported.model, **imported.heads}

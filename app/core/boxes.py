@@ -4,6 +4,10 @@ import numpy as np
 
 from .frame import Floats
 
+# From a centre and half sides to left, top, right and bottom.
+TO_CORNERS = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-1, 0, 1, 0], [0, -1, 0, 1]])
+FROM_CENTRED = TO_CORNERS * [[1], [1], [0.5], [0.5]]  # likewise, from a centre and whole sides
+
 
 def overlaps(boxes: Floats, others: Floats) -> Floats:
     """The IoU of each of `boxes` with each of `others`."""

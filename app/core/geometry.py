@@ -91,9 +91,24 @@ def tiles(count: int, area: Size, gap: int = 0) -> list[Rect]:
 
 
 @lru_cache(maxsize=64)
-def tensor_to_frame(tensor: Size, frame: Size, letterbox: bool, rounded: bool = False) -> Affine:
+def tensor_to_frame(
+    tensor: Size, frame: Size, letterbox: bool, rounded: bool = False, is_centred: bool = True
+) -> Affine:
     """The map from a network's input to the frame that was stretched or letterboxed into it."""
-    return (centred(frame, tensor, rounded) if letterbox else Rect(0, 0, *tensor)).onto(frame)
+    place = centred(frame, tensor, rounded) if letterbox else Rect(0, 0, *tensor)
+    return (place if is_centred else Rect(0, 0, *place.size)).onto(frame)
+
+
+@lru_cache(maxsize=64)
+def middle_of(tensor: Size, frame: Size, share: float) -> Affine:
+    """The map from a classifier's input to the middle of a frame, as torchvision crops it.
+
+    The frame is resized until the input is that `share` of its shorter side.
+    """
+    scale = max(int(t / share) / f for t, f in zip(tensor, frame, strict=True))
+    width, height = (int(side * scale + 1e-6) for side in frame)
+    left, top = round((width - tensor[0]) / 2), round((height - tensor[1]) / 2)
+    return Rect(-left, -top, width, height).onto(frame)
 
 
 @lru_cache(maxsize=64)

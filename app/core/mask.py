@@ -17,6 +17,7 @@ class Mask:
     grid: Bytes = field(repr=False)
     to_frame: Affine
     frame_size: Size
+    window: tuple[float, float, float, float] | None = None  # a box outside which it is cut off
 
     def pixels(self) -> NDArray[np.bool_]:
         """A [height, width] array of the frame, true on the object."""
@@ -41,6 +42,8 @@ class Mask:
 
         rows, columns = self.grid.shape
         corners = np.array([self.to_frame(x, y) for x in (0, columns) for y in (0, rows)])
+        if self.window:  # a pixel is in it if its top left corner is
+            corners = corners.clip(np.ceil(self.window[:2]), np.ceil(self.window[2:]))
         left, top = np.floor(corners.min(axis=0)).clip(0, self.frame_size).astype(int).tolist()
         right, bottom = np.ceil(corners.max(axis=0)).clip(0, self.frame_size).astype(int).tolist()
         strip = np.zeros((right - left, self.frame_size[1]), bool)

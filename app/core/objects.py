@@ -2,13 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .frame import Floats
 from .mask import Mask
+
+
+class Classification(NamedTuple):
+    """One class that a classifier gives to a frame or an object."""
+
+    model: str
+    label: str
+    class_id: int
+    score: float
+
+    def to_json(self) -> dict[str, Any]:
+        names = {"model": self.model, "label": self.label}
+        return {**names, "class": self.class_id, "score": round(self.score, 4)}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,6 +37,8 @@ class Object:
     mask: Mask | None = None
     extras: Mapping[str, Any] = field(default_factory=dict, hash=False)
     track: int | None = None
+    corners: tuple[tuple[float, float], ...] | None = None
+    classifications: tuple[Classification, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         row = {
@@ -35,6 +50,10 @@ class Object:
         }
         if self.track is not None:
             row["track"] = self.track
+        if self.corners:
+            row["corners"] = [[round(x, 2), round(y, 2)] for x, y in self.corners]
+        if self.classifications:
+            row["classifications"] = [one.to_json() for one in self.classifications]
         if self.keypoints:
             points = self.keypoints.values()
             row["keypoints"] = [[round(x, 2), round(y, 2), round(s, 4)] for x, y, s in points]
@@ -53,7 +72,8 @@ class Objects:
     `keypoints` are x, y and a score. `classes` index `labels`, the model's whole list, and `bones`
     are pairs of indices into `keypoint_names`. A keypoint counts as seen if its score is above
     `visible_above`. `tracks` are ids, or 0 for none yet, and `trails` the recent centres of each,
-    the newest last. With no arrays given, it is the empty value.
+    the newest last. `corners` are [n, 4, 2] of oriented boxes, and `classifications` what a cascade
+    has made of each object, best first. With no arrays given, it is the empty value.
     """
 
     model: str
@@ -69,6 +89,8 @@ class Objects:
     extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     tracks: NDArray[np.int32] | None = None
     trails: Floats | None = field(default=None, repr=False)
+    corners: Floats | None = None
+    classifications: tuple[tuple[Classification, ...], ...] | None = None
 
     def __post_init__(self) -> None:
         count = len(self.scores)
@@ -78,19 +100,22 @@ class Objects:
         wanted = count, len(self.keypoint_names), 3
         if self.keypoints is not None and self.keypoints.shape != wanted:
             raise ValueError(f"keypoints must be {wanted}, not {self.keypoints.shape}")
-        further = self.masks, self.tracks, self.trails, *self.extras.values()
-        if any(rows is not None and len(rows) != count for rows in further):
-            raise ValueError(f"masks, tracks, trails and extras must each have {count} rows")
+        further = self.masks, self.tracks, self.trails, self.corners, self.classifications
+        if any(
+            rows is not None and len(rows) != count for rows in (*further, *self.extras.values())
+        ):
+            raise ValueError(f"masks, tracks, extras and the like must each have {count} rows")
 
     def only(self, rows: NDArray[np.intp]) -> "Objects":
         """The objects at these indices, which must be ascending."""
         if len(rows) == len(self):
             return self
-        names = "boxes", "scores", "classes", "keypoints", "tracks", "trails"
+        names = "boxes", "scores", "classes", "keypoints", "tracks", "trails", "corners"
         arrays = {name: array[rows] for name in names if (array := getattr(self, name)) is not None}
         masks = self.masks and tuple(self.masks[row] for row in rows)
+        classified = self.classifications and tuple(self.classifications[row] for row in rows)
         extras = {name: values[rows] for name, values in self.extras.items()}
-        return replace(self, masks=masks, extras=extras, **arrays)
+        return replace(self, masks=masks, classifications=classified, extras=extras, **arrays)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -99,6 +124,7 @@ class Objects:
         rows = zip(self.boxes.tolist(), self.scores.tolist(), self.classes.tolist(), strict=True)
         for row, (box, score, class_id) in enumerate(rows):
             points = [] if self.keypoints is None else self.keypoints[row].tolist()
+            corners = [] if self.corners is None else self.corners[row].tolist()
             yield Object(
                 model=self.model,
                 label=self.labels[class_id],
@@ -109,4 +135,6 @@ class Objects:
                 mask=self.masks[row] if self.masks else None,
                 extras={name: values[row].tolist() for name, values in self.extras.items()},
                 track=None if self.tracks is None else int(self.tracks[row]) or None,
+                corners=tuple(map(tuple, corners)) or None,
+                classifications=self.classifications[row] if self.classifications else (),
             )

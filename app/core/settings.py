@@ -15,7 +15,7 @@ MAX_PROPOSALS = 2000
 class Settings:
     """A model's settings. None leaves the choice to the maker's file."""
 
-    score: float = 0.25
+    score: float | None = None
     overlap: float | None = None
     count: int | None = None
     proposals: int | None = None
@@ -26,6 +26,8 @@ class Settings:
     smooth: bool = True
     mirrored: bool = False
     track: bool = False
+    on: str | None = None  # the model whose objects a classifier runs on
+    on_classes: tuple[str, ...] | None = None
 
     def updated(self, changes: Mapping[str, object], origin: str = "") -> "Settings":
         """A copy with `changes`, given typed or as text. `origin` names their file in messages."""
@@ -82,13 +84,14 @@ def _one_of(choices: Mapping[str, object]) -> Callable[[object], object]:
 
 
 _SWITCH = _one_of({"true": True, "1": True, "false": False, "0": False}), "true or false"
+_LABELS = (
+    lambda value: None if value == "" else tuple(_words(value, ",")),
+    "labels, such as person,dog",
+)
 _PARSERS: dict[str, tuple[Callable[[object], Any], str]] = {
     "score": (_fraction, "a number from 0 to 1"),
     "overlap": (_fraction, "a number from 0 to 1"),
-    "classes": (
-        lambda value: None if value == "" else tuple(_words(value, ",")),
-        "labels, such as person,dog",
-    ),
+    "classes": _LABELS,
     "size": (_size, "width x height, such as 416x416"),
     "count": (_count, "a whole number, 1 or more"),
     "proposals": (_proposals, f"a whole number from 1 to {MAX_PROPOSALS:,}"),
@@ -97,4 +100,6 @@ _PARSERS: dict[str, tuple[Callable[[object], Any], str]] = {
     "mirrored": _SWITCH,
     "track": _SWITCH,
     "nms": (_one_of({"iou": "iou", "diou": "diou"}), "iou or diou"),
+    "on": (lambda value: str(value).strip() or None, "a model's name"),
+    "on_classes": _LABELS,
 }

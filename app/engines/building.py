@@ -11,10 +11,10 @@ from pathlib import Path
 
 import filelock
 
+from ..catalog.card import CARDS
 from ..catalog.disk import writing_to_cache
 from ..catalog.labels import class_ids
 from ..catalog.model import Model
-from ..catalog.network import FAMILIES, STAGES
 from ..core.child import Child, command_for_main
 from ..core.errors import ViewfinderError
 from ..core.files import cache_subfolder, some
@@ -22,6 +22,7 @@ from ..core.progress import Progress
 from ..core.registry import plugin_layers
 from ..graph.spec import ModelSpec
 from ..runtime.contract import Backend, Target
+from ..tasks import TASKS
 from .built import BuiltModel
 from .cache import BuildConfig, Entry, Stale, check_records
 from .tuning import fixed_layers, last_calibration
@@ -39,12 +40,32 @@ def build(
     if model.detector:
         detector = build(model.detector, backend, precision, progress, refused)
     batch = min(model.settings.count or 1, backend.max_crops) if detector else 1
-    folder, spec = cached_build(
-        model, build_config_of(model, precision, batch), backend, progress, refused
-    )
-    if detector and detector.spec.points < FAMILIES[model.stage].detector_keypoints:
+    config = build_config_of(model, precision, batch)
+    if model.settings.on and backend.max_batch > 1:  # a cascade's crops go as one batch
+        batched = replace(config, max_batch=2 * backend.max_batch)
+        try:
+            return _built(model, *cached_build(model, batched, backend, progress, refused), batched)
+        except ViewfinderError as error:
+            logging.getLogger(__name__).info("%s's crops go one by one. %s", model.name, error)
+    built = _built(model, *cached_build(model, config, backend, progress, refused), config)
+    if detector and detector.spec.points < built.task.detector_keypoints:
         raise ViewfinderError(f"The {detector.model.name} has too few keypoints. Check its file.")
-    return BuiltModel(model, folder, spec, _checked_labels(model, spec), detector)
+    return replace(built, detector=detector)
+
+
+def _built(model: Model, folder: Path, spec: ModelSpec, config: BuildConfig) -> BuiltModel:
+    labels, wanted = _checked_labels(model, spec), model.settings.classes
+    return BuiltModel(
+        model=model,
+        name=model.name,
+        network=folder,
+        spec=spec,
+        settings=model.settings,
+        labels=labels,
+        classes=None if wanted is None else class_ids(wanted, labels),
+        plugin_stage=model.plugin_stage,
+        max_batch=config.max_batch,
+    )
 
 
 def build_batched(
@@ -52,7 +73,7 @@ def build_batched(
 ) -> BuiltModel:
     """The same model, built for batches of up to `max_batch` frames."""
     folder, _ = cached_build(single.model, _batched_config(single, max_batch), backend, progress)
-    batched = single._replace(network=folder, max_batch=max_batch)
+    batched = replace(single, network=folder, max_batch=max_batch)
     if batched.precisions != single.precisions:
         raise ViewfinderError("Its engine for batches is right only in FP32.")
     return batched
@@ -105,7 +126,7 @@ def cached_build(
 
 
 def _checked_labels(model: Model, spec: ModelSpec) -> tuple[str, ...]:
-    if model.stage in STAGES:  # a plugin's may read anything
+    if not model.plugin_stage:  # a plugin's may read anything
         _check_fit(model, spec)
     labels = model.labels_for(spec)
     class_ids(model.settings.classes or (), labels)
@@ -114,17 +135,35 @@ def _checked_labels(model: Model, spec: ModelSpec) -> tuple[str, ...]:
 
 def _check_fit(model: Model, spec: ModelSpec) -> None:
     if spec.kind == "raw":
-        command = shlex.join(["viewfinder", "inspect", model.reference, "--card", "my.toml"])
-        remedy = f"If it is a detector, `{command}` drafts a card to run in its place."
-        if model.cards:
-            remedy = "Give its card's [network] a layout: `viewfinder inspect` may suggest one."
+        remedy = advice_for(model, spec)
         raise ViewfinderError(f"{model.name} does not say what its outputs mean. {remedy}")
-    if (spec.kind in ("boxes", "openpose", "mask-rcnn")) != (model.stage == "detector"):
-        raise ViewfinderError(f"{model.name} is an SSD. Leave stage and [network] out of its card.")
-    if model.keypoints and len(set(model.keypoints)) != spec.points:
-        raise ViewfinderError(f"{model.name} has {spec.points} keypoints. Name each once.")
-    if spec.kind == "landmarks" and len(set(spec.size)) > 1:
-        raise ViewfinderError(f"{model.name} does not take a square crop. Check its file.")
+    if model.task and TASKS[model.task].kind != spec.kind:
+        raise ViewfinderError(
+            f"{model.name} says itself what it is. Leave task, stage and [network] out of its card."
+        )
+    if model.settings.on and spec.kind != TASKS["classify"].kind:
+        raise ViewfinderError(
+            f"{model.name} is no classifier, so it cannot run on another's objects."
+        )
+
+
+def advice_for(model: Model, spec: ModelSpec) -> str:
+    """How to make a raw network run."""
+    if model.cards:
+        return "Give its card a task, or its [network] a layout."
+    if spec.resembles in ("classify", "semantic"):
+        return (
+            f'They are shaped for a card with task = "{spec.resembles}", and the range of pixels '
+            "that it was trained on: see docs/bring-your-own-model.md."
+        )
+    if spec.resembles:
+        flags = shlex.join(["-m", spec.resembles, "--weights", model.reference])
+        return (
+            f"It is like the landmark network of {spec.resembles}: pass `{flags}`. If it has "
+            f"other outputs, name them in a copy of {CARDS / spec.resembles}.toml."
+        )
+    command = shlex.join(["viewfinder", "inspect", model.reference, "--card", "my.toml"])
+    return f"If it is a detector, `{command}` drafts a card to run in its place."
 
 
 @contextmanager

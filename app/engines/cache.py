@@ -12,7 +12,7 @@ from pathlib import Path
 from ..catalog.hashes import sha256
 from ..core.files import cache_folder, slug
 from ..graph.spec import ModelSpec
-from ..importers import FORMATS, Request, companions
+from ..importers import FORMATS, Request, companions, sidecars
 from ..runtime.contract import Target
 
 FORMAT = 1
@@ -50,7 +50,8 @@ class BuildConfig:
     max_batch: int = 1  # above 1, the batch axis is free, for up to so many frames
 
     def key(self) -> str:
-        source = fingerprint(self.importer, self.files), FORMATS[self.importer].version
+        described = [sha256(path) for path in sidecars(self.importer, self.files)]
+        source = fingerprint(self.importer, self.files), described, FORMATS[self.importer].version
         tuning = self.precision, sorted(self.in_full), self.int8_ranges, self.probes, self.max_batch
         return digest(FORMAT, source, self.request, tuning, list(self.plugins.values()))
 

@@ -16,10 +16,12 @@ from ..core.errors import ViewfinderError, explain
 from ..core.progress import Progress
 from ..core.registry import load_origin
 from ..graph.batching import can_batch
+from ..graph.conventions import as_tuples
 from ..graph.precision import as_if_half, keep_in_full
 from ..graph.probes import probe_layers
 from ..graph.quantisation import tune
-from ..importers import Request, importer
+from ..importers import Request
+from ..tasks.convert import convert
 from .batched import for_batches
 from .cache import BuildConfig, CheckRecord
 from .engine_check import check_inputs
@@ -54,8 +56,8 @@ def _build(job: dict[str, Any], tell: Callable[..., None]) -> None:
     gpu: int | None = job["gpu"]
     for origin in config.plugins:
         load_origin(origin)
-    fields: Any = (tuple(field) if isinstance(field, list) else field for field in config.request)
-    imported = importer(config.importer).convert(lambda r: Path(config.files[r]), Request(*fields))
+    request = Request(*as_tuples(config.request))
+    imported = convert(config.importer, lambda role: Path(config.files[role]), request)
     if config.max_batch > 1 and not can_batch(imported.model):
         raise ViewfinderError("Its graph is made for one frame at a time.")
     tell(spec=imported.spec.to_text())

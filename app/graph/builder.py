@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,28 @@ def layer_of(node: onnx.NodeProto) -> str:
 class GraphBuilder:
     """Builds an ONNX graph, naming nodes and tensors after the source layer that they stand for."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, opset: int = OPSET) -> None:
         self.model = onnx.ModelProto(ir_version=IR_VERSION, producer_name="viewfinder")
-        self.model.opset_import.add(version=OPSET)
+        self.model.opset_import.add(version=opset)
         self._graph = self.model.graph
         self._graph.name = name
         self._layer, self._mark = "", ""
-        self._uses: dict[str, int] = {}
+        self._names, self._uses = set[str](), dict[str, int]()
+
+    @classmethod
+    def reopened(cls, model: onnx.ModelProto) -> "GraphBuilder":
+        """A builder that adds to a finished graph, in place, and gives it other outputs."""
+        builder = cls(model.graph.name)
+        builder.model, builder._graph = model, model.graph
+        for named in *model.graph.node, *model.graph.initializer:
+            builder._names.add(named.name)
+        model.graph.ClearField("output")
+        model.ClearField("metadata_props")
+        return builder
+
+    @property
+    def opset(self) -> int:
+        return int(self.model.opset_import[0].version)
 
     @contextmanager
     def layer(self, name: str, full_precision: bool = False) -> Iterator[None]:
@@ -41,9 +57,12 @@ class GraphBuilder:
 
     def name(self, part: str) -> str:
         """A fresh name inside the current layer."""
-        name = f"{self._layer}/{part}"
-        self._uses[name] = uses = self._uses.get(name, 0) + 1
-        return name if uses == 1 else f"{name}_{uses}"
+        name = stem = f"{self._layer}/{part}"
+        while name in self._names:
+            self._uses[stem] = uses = self._uses.get(stem, 1) + 1
+            name = f"{stem}_{uses}"
+        self._names.add(name)
+        return name
 
     def input(self, name: str, shape: Sequence[int]) -> str:
         self._graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
@@ -102,6 +121,22 @@ class GraphBuilder:
     def plus(self, tensor: str, term: ArrayLike) -> str:
         return self.node("Add", tensor, self.constant(term))
 
+    def transpose(self, tensor: str, *axes: int) -> str:
+        return self.node("Transpose", tensor, perm=axes)
+
+    def split(self, tensor: str, axis: int, *lengths: int) -> list[str]:
+        """The tensor's first parts, of these lengths."""
+        spans = pairwise(accumulate(lengths, initial=0))
+        return [self.slice(tensor, axis, *span) for span in spans]
+
+    def best(self, tensor: str, axis: int, count: int) -> tuple[str, str]:
+        """The `count` largest values along an axis, and their indices as floats."""
+        name, k = self.name("TopK"), self.constant([count], np.int64)
+        self._graph.node.append(
+            helper.make_node("TopK", [tensor, k], [name, f"{name}:1"], name, self._mark, axis=axis)
+        )
+        return name, self.cast_to_float(f"{name}:1")
+
     def cast_to_float(self, tensor: str) -> str:
         return self.node("Cast", tensor, to=TensorProto.FLOAT)
 
@@ -117,7 +152,7 @@ class GraphBuilder:
         return self.clip(self.plus(self.node("Neg", distance), np.add(reach, 1)), 0, 1)
 
     def reduce(self, operator: str, tensor: str, axis: int) -> str:
-        if operator == "ReduceSum":  # the only one that takes its axes as an input, in this opset
+        if operator == "ReduceSum" or self.opset >= 18:  # whose axes are an input
             return self.node(operator, tensor, self.constant([axis], np.int64))
         return self.node(operator, tensor, axes=[axis])
 

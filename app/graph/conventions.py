@@ -87,11 +87,12 @@ class Conventions(NamedTuple):
 
     @classmethod
     def from_json(cls, fields: list[Any]) -> "Conventions":
-        fitting, anchors, proposals, detections, pooling, *switches = _as_tuples(fields)
+        fitting, anchors, proposals, detections, pooling, *switches = as_tuples(fields)
         levels = tuple(Anchors(*level) for level in anchors)
         sieves = Sieve(*proposals), Sieve(*detections)
         return cls(Fitting(*fitting), levels, *sieves, Pooling(*pooling), *switches)
 
 
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+def as_tuples(value: Any) -> Any:
+    """A value that has been through JSON, with its lists as the tuples that they were."""
+    return tuple(map(as_tuples, value)) if isinstance(value, list) else value

@@ -93,6 +93,8 @@ def allow_half_scales(model: onnx.ModelProto) -> None:
 
     Before that opset only FP32 can be, and casts would keep layers from fusing.
     """
+    if model.opset_import[0].version >= _HALF_SCALES_OPSET:
+        return
     marks = {node.name: node.doc_string for node in model.graph.node}
     model.CopyFrom(onnx.version_converter.convert_version(model, _HALF_SCALES_OPSET))
     graph = model.graph

@@ -25,7 +25,14 @@ class ModelSpec:
 
     The outputs of each kind:
     - boxes: `boxes` [1, n, 4] as left, top, right and bottom, and `scores` [1, n, classes].
-    - blaze: likewise for one class, with each box followed by its keypoints' x and y.
+    - segments: those two, with `extras` [1, n, k] that weigh `prototypes` [1, k, h, w] into a
+      mask's logits.
+    - keypoints: those two, with `extras` [1, n, 3 * points] as x, y and a score of each.
+    - oriented: those two, with `extras` [1, n, 5] as centre, sides and angle. A box is its bounds.
+    - classes: `scores` [1, classes].
+    - semantic: each pixel's best class as `classes` [1, 1, h, w], and likewise the `margin` by
+      which it beats the next, in logits.
+    - blaze: `boxes` and `scores` for one class, with each box followed by its keypoints' x and y.
     - landmarks: `landmarks` [batch, points, 7] as x, y, depth, visibility and a world point,
       `presence` [batch, 1, 1], and perhaps `handedness` likewise and `mask` [batch, 1, h, w].
     - openpose: `maps` [1, 57, h, w].
@@ -43,14 +50,20 @@ class ModelSpec:
     shift: float
     batch: int = 1
     letterbox: bool = False
+    centred: bool = True  # whether a letterbox has bars on both sides, or only right and below
     rounded: bool = False  # whether a letterbox's sides are rounded, rather than truncated
     alignment: str = "centres"  # of the maker's stretching: see `geometry.sampling`
     padding: float = 0.0  # the grey of a letterbox's bars, in 0..255
+    crop: float = 0.0  # if not 0, the input is the frame's middle: this much of its shorter side
     class_count: int = 0
     has_catch_all: bool = False  # whether the last class stands for all that have no label
     labels: str = ""  # a label file's text, if the model's file holds one
+    resembles: str = ""  # of a raw network: the task or the built-in card that its outputs suggest
+    has_world: bool = True  # whether landmarks have world points
     points: int = 0
-    # The maker's NMS:
+    point_names: tuple[str, ...] = ()
+    # The maker's thresholds and NMS:
+    score: float = 0.25
     overlap: float = 0.45
     diou_exponent: float | None = None  # None for plain IoU
     by_class: bool = True
@@ -65,4 +78,5 @@ class ModelSpec:
         fields = json.loads(text)
         if conventions := fields.get("conventions"):
             fields["conventions"] = Conventions.from_json(conventions)
-        return cls(**{**fields, "size": tuple(fields["size"])})
+        fields |= {key: tuple(fields.get(key, ())) for key in ("size", "point_names")}
+        return cls(**fields)

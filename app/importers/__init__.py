@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.geometry import Size
-from ..core.settings import Settings
 
 if TYPE_CHECKING:
     from .contract import Importer
@@ -17,48 +16,59 @@ class Format(NamedTuple):
 
     version: int  # raise it when the same files give another graph, so that engines are rebuilt
     suffixes: dict[str, str]  # of each file, by its role in a card
-    score: float = Settings.score  # above which its maker keeps an object
+    task: str = ""  # that of all its files, if it holds one kind of model only
 
 
 FORMATS = {
     "darknet": Format(1, {"cfg": ".cfg", "weights": ".weights"}),
-    "tflite": Format(4, {"weights": ".tflite"}),
-    "tensorflow": Format(3, {"weights": ".pb"}),
-    "onnx": Format(5, {"weights": ".onnx"}),
-    "torchvision": Format(1, {"weights": ".pth"}, score=0.5),
-    "matterport": Format(2, {"weights": ".h5"}, score=0.7),
+    "tflite": Format(5, {"weights": ".tflite"}),
+    "tensorflow": Format(4, {"weights": ".pb"}),
+    "onnx": Format(6, {"weights": ".onnx"}),
+    "torchvision": Format(2, {"weights": ".pth"}, "mask-rcnn"),
+    "matterport": Format(3, {"weights": ".h5"}, "mask-rcnn"),
 }
 OTHER_SUFFIXES = {".pt": ".pth", ".hdf5": ".h5"}
-MASK_RCNNS = "torchvision", "matterport"
 MAX_CLASSES = 100_000
-LAYOUTS = "yolov5", "yolov8", "end2end", "boxes", "openpose"
+
+
+class Pixels(NamedTuple):
+    """What a network wants its input's pixels to be."""
+
+    range: tuple[float, float] = (0, 1)  # what black and white become
+    order: str = "rgb"
+    mean: tuple[float, ...] = ()  # then subtracted from each channel, in the input's own order
+    std: tuple[float, ...] = ()  # which each channel is then divided by
+
+
+IMAGENET = Pixels(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
+BGR_BYTES = Pixels((0, 255), "bgr")
 
 
 class Request(NamedTuple):
-    """What an importer is told besides the files: the settings and a card's [network]."""
+    """What is known of a model besides its files: its settings, and its card's [network]."""
 
     size: Size | None = None
     batch: int = 1
-    range: tuple[float, float] | None = None  # what black and white become in the input
-    order: str = ""  # of the channels, "rgb" or "bgr"; empty for the layout's usual one
-    mean: tuple[float, ...] = ()  # then subtracted from each channel, in the input's own order
-    std: tuple[float, ...] = ()  # which each channel is then divided by
+    # As in `Pixels`. What is empty is left to the file, and then to what is usual.
+    range: tuple[float, float] | None = None
+    order: str = ""
+    mean: tuple[float, ...] = ()
+    std: tuple[float, ...] = ()
+    usual_range: tuple[float, float] | None = None  # of a float input, in place of the format's
     tensors: tuple[str, ...] = ()  # to read in place of the file's outputs
-    layout: str = ""  # of a detector's outputs
-    normalised: bool = False  # whether its boxes are in fractions of the input
-    classes: int = 0
-    is_counted_by_file: bool = False  # whether the model's own file vouches for `classes`
-    strides: tuple[int, ...] = ()  # of each layer of a MediaPipe detector's anchors
-    anchors: int = 2  # for each cell of each such layer
-    outputs: tuple[str, ...] = ()  # what each output of a landmark network is
-    points: int = 0  # how many landmarks it gives
-    # For a Mask R-CNN. An empty value means its maker's default.
-    proposals: int = 0
-    objects: int = 0
-    anchor_sizes: tuple[float, ...] = ()
-    anchor_ratios: tuple[float, ...] = ()
-    short_side: int = 0
-    epsilon: float | None = None
+    task: str = ""  # empty for the one that the file shows
+    options: tuple[Any, ...] = ()  # the fields of that task's own `Options`
+
+    def with_default(self, pixels: Pixels) -> "Request":
+        """The request, with these pixels where it is silent. Its own scaling is never mixed in."""
+        is_scaled = self.range or self.mean or self.std
+        statistics = self if is_scaled else pixels
+        return self._replace(
+            range=self.range or pixels.range,
+            order=self.order or pixels.order,
+            mean=statistics.mean,
+            std=statistics.std,
+        )
 
 
 def format_of(path: Path) -> str | None:
@@ -77,3 +87,10 @@ def companions(name: str, files: Mapping[str, Path]) -> list[Path]:
     from .onnx.file import OnnxFile
 
     return OnnxFile(files["weights"]).companions()
+
+
+def sidecars(name: str, files: Mapping[str, Path]) -> list[Path]:
+    """The files beside a model that may describe it, such as Hugging Face's config.json."""
+    from .huggingface import config_files
+
+    return config_files(files["weights"]) if name == "onnx" else []

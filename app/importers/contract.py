@@ -1,14 +1,16 @@
 """What every importer offers."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
-
-import onnx
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ..graph.spec import ModelSpec
 from . import Request
+from .notes import Notes
+
+if TYPE_CHECKING:  # it is slow to load, and a cached engine runs without it
+    import onnx
 
 MAX_SIDE = 4096  # of a network's input
 ADD_ONE = "To add one, write a function and pass it with --plugin: see docs/plugins.md."
@@ -35,13 +37,27 @@ class ModelSummary(NamedTuple):
     facts: Mapping[str, str] = {}  # more that is worth showing, by title
 
 
+Shape = tuple[int, ...]
+
+
+class Output(NamedTuple):
+    """One of a network's own outputs, in FP32."""
+
+    tensor: str  # in our graph
+    shape: Shape  # NCHW for a picture of TensorFlow's
+    name: str = ""  # in the maker's file
+
+
 @dataclass(frozen=True)
 class Imported:
-    model: onnx.ModelProto
+    """A network in ONNX. If its spec's kind is "raw", a task has yet to decode its `outputs`."""
+
+    model: "onnx.ModelProto"
     spec: ModelSpec
     summary: ModelSummary
-    guess: Mapping[str, object] = field(default_factory=dict)  # a guess at a card's [network]
-    heads: Mapping[str, onnx.ModelProto] = field(default_factory=dict)  # further graphs, by name
+    outputs: Sequence[Output] = ()
+    notes: Notes = field(default_factory=Notes)
+    heads: Mapping[str, "onnx.ModelProto"] = field(default_factory=dict)  # further graphs, by name
 
 
 class Importer(Protocol):

@@ -1,5 +1,6 @@
-"""A network's input: its size, and what the pixels must become."""
+"""A network's two ends: the input's size and pixels, and outputs that are yet to be decoded."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,8 @@ from ..core.errors import ViewfinderError
 from ..core.geometry import Size
 from ..graph.builder import GraphBuilder
 from ..graph.spec import ModelSpec
-from . import Request
-from .contract import MAX_SIDE
+from . import Pixels, Request
+from .contract import MAX_SIDE, Output
 from .faults import NeedsSize
 
 
@@ -40,8 +41,7 @@ def input_size(
 
 def with_usual_pixels(request: Request, usual_range: tuple[float, float]) -> Request:
     """The request, with defaults for the pixel range and channel order that a card leaves out."""
-    usual_range, order = ((0, 255), "bgr") if request.layout == "openpose" else (usual_range, "rgb")
-    return request._replace(range=request.range or usual_range, order=request.order or order)
+    return request.with_default(Pixels(usual_range))
 
 
 def pixels_in_words(request: Request) -> str:
@@ -72,3 +72,10 @@ def add_input(graph: GraphBuilder, size: Size, request: Request) -> tuple[str, M
     assert request.range
     low, high = request.range
     return tensor, ModelSpec("raw", size, (high - low) / 255, low, request.batch)
+
+
+def add_raw_outputs(graph: GraphBuilder, outputs: Sequence[Output]) -> None:
+    """Make the file's own outputs the graph's, until a task decodes them."""
+    with graph.layer("output", full_precision=True):
+        for index, output in enumerate(outputs):
+            graph.output(f"output_{index}", output.shape, output.tensor)

@@ -16,6 +16,7 @@ from onnx.reference import ReferenceEvaluator
 
 from ..graph.builder import FULL_PRECISION, OPSET, GraphBuilder
 from ..graph.folding import fold_into_convolutions, fold_into_input
+from ..graph.sensitive import sensitive_nodes
 from ..graph.spec import ModelSpec
 from .faults import Damaged, Unsupported
 
@@ -25,11 +26,15 @@ MAX_CONSTANT_BYTES = 1 << 29  # of all that are read or worked out, and of all t
 _MOST_SHAPE_VALUES = 1024  # no longer constant can decide a shape
 # The time of each grows no faster than its inputs and outputs, in ONNX's reference runtime.
 _FOLDED = frozenset(
-    """Abs Add And Cast Ceil Clip Concat ConstantOfShape Div Equal Exp Expand Flatten Floor Gather
-    Greater Less Log Max Min Mod Mul Neg Not Or Pad Pow Range Reciprocal ReduceMax ReduceMin
-    ReduceProd ReduceSum Relu Reshape Round Slice Split Sqrt Squeeze Sub Tile Transpose Unsqueeze
-    Where""".split()  # noqa: SIM905
+    """Abs Add And Cast Ceil Clip Concat ConstantOfShape Cos CumSum DequantizeLinear Div Equal Exp
+    Expand Flatten Floor Gather Greater GreaterOrEqual Less LessOrEqual Log Max Min Mod Mul Neg Not
+    Or Pad Pow Range Reciprocal ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Relu Reshape
+    Round Sigmoid Sign Sin Slice Softmax Split Sqrt Squeeze Sub Tile Transpose Trilu Unsqueeze Where
+    Xor""".split()  # noqa: SIM905
 )
+# The reference runtime loops over their results in Python.
+_FOLDED_IF_SMALL = frozenset({"GatherElements", "GatherND", "Resize", "ScatterND"})
+_MOST_SMALL_VALUES = 1 << 14
 
 
 class Type(NamedTuple):
@@ -56,10 +61,11 @@ class Type(NamedTuple):
 
 
 class Tracer(GraphBuilder):
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, opset: int = OPSET) -> None:
+        super().__init__(name, opset)
         self.types: dict[str, Type] = {}
         self.constants: dict[str, NDArray[Any]] = {}
+        self.makers: dict[str, onnx.NodeProto] = {}  # of each tensor that is computed
         self._held = self._used = 0  # bytes of constants
 
     def shape(self, tensor: str) -> tuple[int, ...]:
@@ -99,15 +105,32 @@ class Tracer(GraphBuilder):
         self.types.update(types := self._infer(node))
         given = [tensor for tensor in inputs if tensor]
         known = {tensor: self.constants[tensor] for tensor in given if tensor in self.constants}
-        if operator in _FOLDED and known.keys() >= set(given):
+        is_small = all(math.prod(kind.shape) <= _MOST_SMALL_VALUES for kind in types.values())
+        is_folded = operator in _FOLDED or (operator in _FOLDED_IF_SMALL and is_small)
+        if is_folded and known.keys() >= set(given):
             for kind in types.values():
                 self.reserve(kind)
-            for tensor, value in zip(outputs, _evaluate(node, known), strict=True):
+            for tensor, value in zip(outputs, _evaluate(node, known, self.opset), strict=True):
                 self.constants[tensor] = np.asarray(value, types[tensor].dtype)
         else:
-            self._used = _within_limit(self._used + sum(value.nbytes for value in known.values()))
-            self._graph.node.append(node)
+            self._append(node)
         return outputs
+
+    def foreign(self, node: onnx.NodeProto, version: int, types: Sequence[Type]) -> list[str]:
+        """Add a node of another domain, whose outputs' types ONNX cannot infer, and name them."""
+        node.name = self.name(node.op_type)
+        node.output[:] = [f"{node.name}:{place}" for place in range(len(types))]
+        if all(known.domain != node.domain for known in self.model.opset_import):
+            self.model.opset_import.add(domain=node.domain, version=version)
+        self.types.update(zip(node.output, types, strict=True))
+        self._append(node)
+        return list(node.output)
+
+    def _append(self, node: onnx.NodeProto) -> None:
+        used = {name: self.constants[name].nbytes for name in node.input if name in self.constants}
+        self._used = _within_limit(self._used + sum(used.values()))
+        self._graph.node.append(node)
+        self.makers.update(dict.fromkeys(node.output, node))
 
     def _infer(self, node: onnx.NodeProto) -> dict[str, Type]:
         given = {name: self.types[name] for name in node.input if name}
@@ -117,7 +140,7 @@ class Tracer(GraphBuilder):
             for name in given
             if name in self.constants and self.constants[name].size <= _MOST_SHAPE_VALUES
         }
-        schema = onnx.defs.get_schema(node.op_type, OPSET)
+        schema = onnx.defs.get_schema(node.op_type, self.opset)
         try:
             inferred = onnx.shape_inference.infer_node_outputs(schema, node, types, values)
         except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
@@ -136,14 +159,13 @@ class Tracer(GraphBuilder):
         for name in dict.fromkeys(name for node in graph.node for name in node.input):
             if name in self.constants:
                 graph.initializer.append(numpy_helper.from_array(self.constants.pop(name), name))
-        before_a_convolution = set[str]()
+                self.types.setdefault(name, Type(np.dtype(np.float32), ()))  # a folded kernel
+        sensitive = sensitive_nodes(graph.node, self.types.__getitem__)
         for node in reversed(graph.node):
-            if node.op_type.startswith("Conv") or before_a_convolution.intersection(node.output):
-                before_a_convolution.update(node.input)
-            else:
-                node.doc_string = FULL_PRECISION  # the box arithmetic, which FP16 would round
+            if node.name in sensitive:
+                node.doc_string = FULL_PRECISION
             for name in node.output:  # for `to_half`, which must leave these alone
-                if (kind := self.types[name]).dtype != np.float32:
+                if (kind := self.types[name]).dtype != np.float32 or node.domain:
                     stated = helper.make_tensor_value_info(name, kind.element, kind.shape)
                     graph.value_info.append(stated)
         self.finish(spec.to_text())
@@ -166,8 +188,10 @@ def _as_type(inferred: onnx.TypeProto) -> Type:
     return Type.checked(dtype, [side.dim_value for side in tensor.shape.dim])
 
 
-def _evaluate(node: onnx.NodeProto, inputs: dict[str, NDArray[Any]]) -> Any:
+def _evaluate(node: onnx.NodeProto, inputs: dict[str, NDArray[Any]], opset: int) -> Any:
+    if node.op_type == "DequantizeLinear":  # which the reference runtime has only from 19 on
+        opset = max(opset, 19)
     try:
-        return ReferenceEvaluator(node, opsets={"": OPSET}).run(None, inputs)
+        return ReferenceEvaluator(node, opsets={"": opset}).run(None, inputs)
     except (AssertionError, RuntimeError) as error:
         raise Damaged("its constants do not fit each other") from error

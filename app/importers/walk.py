@@ -1,7 +1,7 @@
 """Translating as much of a file's graph as the wanted tensors need, in the order they need it."""
 
 import math
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,7 +62,7 @@ def stated_shape(graph: Tracer, value: Value) -> tuple[int, ...]:
 class Dialect(NamedTuple):
     """What a `Walk` must know of a file format: its operators, and how to translate them."""
 
-    kinds: Container[str]
+    knows: Callable[[str], bool]  # whether an operator of this kind is worth a try
     translate: Callable[[Layer], Mapping[str, Value]]  # gives the outputs, by the file's names
     importer: str
     attribute: Callable[[Layer, str, Any], Any]  # by its name, with a default; for plugins
@@ -132,7 +132,7 @@ class Walk:
         shape, parameters, refusal = None, 0, None
         try:
             is_custom = node.kind in plugin_layers(self._dialect.importer)
-            if not (is_custom or node.kind in self._dialect.kinds):
+            if not (is_custom or self._dialect.knows(node.kind)):
                 raise Unsupported
             if len(node.inputs) > MAX_OPERANDS:
                 raise Damaged(f"it has more than the limit of {MAX_OPERANDS} inputs")

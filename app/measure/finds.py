@@ -12,12 +12,11 @@ from ..core.registry import refuse_failed_stages
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.player import Playback
 from ..pipeline.result import Result
+from ..tasks import pose
 from .annotations import COCO_KEYPOINTS, Dataset, Row
 
 # Darknet's coco.names keeps PASCAL VOC's words.
 _SYNONYMS = {"aeroplane": "airplane", "motorbike": "motorcycle", "sofa": "couch", "tvmonitor": "tv"}
-_PAIRED = "eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"
-_COCOS_OWN = "nose", *(f"{side}_{part}" for part in _PAIRED for side in ("left", "right"))
 
 
 def _plain(name: str) -> str:
@@ -81,6 +80,6 @@ def _fields(found: Object, category: Row) -> Iterator[tuple[str, object]]:
     yield "bbox", [round(number, 2) for number in (left, top, right - left, bottom - top)]
     if found.mask:
         yield "segmentation", found.mask.to_json()
-    names = category.get("keypoints") or _COCOS_OWN
+    names = category.get("keypoints") or pose.COCO_KEYPOINTS
     if len(names) == COCO_KEYPOINTS and found.keypoints.keys() >= set(names):
         yield "keypoints", [round(number, 2) for name in names for number in found.keypoints[name]]

@@ -99,7 +99,7 @@ class Verifier:
         backend, progress = self._backend, self._progress
         with ModelGroup(backend, [model], precision, progress, diagnostic=True) as group:
             found, precision = find(group, self._frames, progress), group.precision
-        objects = agreement(self._recorded.found, found, model.settings.score)
+        objects = agreement(self._recorded.found, found, group.built_models[0].criteria.score)
         parts = group.built_models[0].parts
 
         def verdict(by_layer: bool) -> Verdict:

@@ -14,17 +14,16 @@ from ..core.files import counted, some
 from ..core.frame import Frame
 from ..core.geometry import sampling
 from ..core.progress import Progress
-from ..core.settings import Settings
 from ..engines.comparison import agreement
 from ..engines.int8_ranges import choose_int8_ranges
 from ..engines.tuning import Calibration, last_calibration, save_calibration
 from ..graph.builder import layer_of
 from ..graph.quantisation import quantisable
-from ..importers import importer
+from ..graph.spec import ModelSpec
 from ..runtime.contract import Backend
 from ..runtime.cpu.backend import CpuBackend
 from ..runtime.cpu.warp import sample_rgb
-from .calibration_inputs import CalibrationInputs, find, record_inputs, spread_frames
+from .calibration_inputs import CalibrationInputs, alone, find, record_inputs, spread_frames
 from .model_group import ModelGroup
 from .sources import open_named
 
@@ -41,7 +40,7 @@ def calibrate(
     frames, source = _usable_frames(source_name, progress)
     held = len(frames) // _HELD_OUT
     said = []
-    for model in models:
+    for model in map(alone, models):
         if all((last := last_calibration(p)) and last.source == source for p in model.parts):
             continue
         recorded = record_inputs(model, frames[:-held], progress)
@@ -73,7 +72,7 @@ def _usable_frames(name: str, progress: Progress) -> tuple[list[Frame], str]:
 def _calibrated(
     part: Model, recorded: CalibrationInputs, source: str, progress: Progress
 ) -> Calibration:
-    imported = importer(part.importer).convert(part.file, part.to_request())
+    imported = part.convert()
     int8_ranges, left_out = dict[str, float](), list[str]()
     for head, graph in {"": imported.model, **imported.heads}.items():
         report = partial(progress, f"Calibrating {part.name} {head}".strip())
@@ -95,7 +94,7 @@ def _summary(
 
 
 def _cost(model: Model, frames: Sequence[Frame], backend: Backend, progress: Progress) -> str:
-    found, score = [], max(model.settings.score, Settings().score)  # eval's is far lower
+    found, score = [], max(model.settings.score or 0, ModelSpec.score)  # eval's is far lower
     model = replace(model, settings=replace(model.settings, score=score))
     for where, precision in (CpuBackend(), "fp32"), (backend, "int8"):
         with ModelGroup(where, [model], precision, progress) as group:

@@ -17,7 +17,9 @@ from ..core.progress import Progress
 from ..core.registry import refuse_failed_stages
 from ..engines.built import BuiltModel
 from ..runtime.cpu.backend import CpuBackend
+from ..tasks.contract import Stage
 from .model_group import ModelGroup
+from .result import Result
 from .stream_state import StreamState
 
 _ROWS_A_FRAME = 12  # of a head's, which come best first
@@ -55,6 +57,11 @@ def _spread(source: Source, count: int) -> Iterator[Frame]:
         yield last
 
 
+def alone(model: Model) -> Model:
+    """The model out of any cascade, so that it runs on whole frames."""
+    return replace(model, settings=replace(model.settings, on=None, on_classes=None))
+
+
 def find(group: ModelGroup, frames: Sequence[Frame], progress: Progress) -> list[Objects]:
     """Its one model's objects, with each frame taken by itself."""
     [stage], found = group.stages, list[Objects]()
@@ -62,9 +69,22 @@ def find(group: ModelGroup, frames: Sequence[Frame], progress: Progress) -> list
     for frame in frames:
         progress(f"Running {stage.name} in {group.precision.upper()}", len(found) / len(frames))
         result = group.process(replace(frame, arrival=None), StreamState())
-        found.append(result.objects[stage.name])
+        found.append(
+            _as_objects(result, stage) if result.classifications else result.objects[stage.name]
+        )
     refuse_failed_stages()
     return found
+
+
+def _as_objects(result: Result, stage: Stage) -> Objects:
+    """A classifier's best class as an object that fills the frame, so that it can be compared."""
+    best = result.classifications[0]
+    return replace(
+        result.objects[stage.name],
+        boxes=np.array([[0, 0, *result.size]], np.float32),
+        scores=np.array([best.score], np.float32),
+        classes=np.array([best.class_id], np.int32),
+    )
 
 
 def record_inputs(model: Model, frames: Sequence[Frame], progress: Progress) -> CalibrationInputs:

@@ -1,31 +1,16 @@
-"""What it takes to have one batch in flight: one of each stage, and a ticket for the results."""
+"""What it takes to have one batch in flight: one of each stage, each on its own stream."""
 
 import threading
-import time
-from collections.abc import Sequence
-from typing import NamedTuple
 
-from ..analytics.tracking import Update, follow_all
 from ..core.errors import ViewfinderError
-from ..core.frame import Frame
 from ..core.geometry import Rect
 from ..core.objects import Objects
 from ..engines.built import BuiltModel
-from ..engines.overflow import note_overflow
-from ..runtime.contract import Backend, Criteria, Seconds, Slot, Stream, add_seconds
-from ..tasks import make_stage
+from ..runtime.contract import Backend, Slot, Stream
 from ..tasks.contract import Output, Stage
-from .result import Result
-from .stream_state import StreamState
+from .ticket import Collected, Ticket
 
 CLOSED = "This pipeline is closed. Open a new one."
-
-
-class Job(NamedTuple):
-    """A frame, and the state of the source that it is from."""
-
-    frame: Frame
-    state: StreamState
 
 
 class InferenceSlot:
@@ -45,9 +30,9 @@ class InferenceSlot:
     def add(self, built: BuiltModel) -> None:
         """Load a stage. Each has a stream of its own, so on a GPU they run side by side."""
         self._streams.append(self.backend.stream())
-        self.stages.append(make_stage(self._streams[-1], built))
+        self.stages.append(built.task.stage(self._streams[-1], built))
 
-    def launch(self, ticket: "Ticket") -> None:
+    def launch(self, ticket: Ticket) -> None:
         if self._is_closed:
             raise ViewfinderError(CLOSED)
         self.collect()
@@ -56,6 +41,8 @@ class InferenceSlot:
             self._upload = self.backend.upload([job.frame for job in ticket.jobs])
             slots = [Slot(image, Rect(0, 0, *image.frame.size)) for image in self._upload.images]
             for stage, criteria in zip(self.stages, ticket.criteria, strict=True):
+                if stage.name in ticket.cascades:  # whose turn comes when the objects have ids
+                    continue
                 if stage.remembers:
                     state.move_to(frame)
                 stage.submit(slots, criteria, state.memories[stage.name] if stage.remembers else {})
@@ -69,8 +56,16 @@ class InferenceSlot:
         try:
             with self.backend.push_context():
                 seconds = self._upload.timings()  # while the GPU is busy
-                outputs = [stage.collect() for stage in self.stages]
-            ticket.outcome = _Collected([i.frame for i in self._upload.images], outputs, seconds)
+                outputs = [
+                    _nothing_yet(stage, len(ticket.jobs))
+                    if stage.name in ticket.cascades
+                    else stage.collect()
+                    for stage in self.stages
+                ]
+            frames = [image.frame for image in self._upload.images]
+            ticket.outcome = Collected(
+                frames, outputs, seconds, self._upload if ticket.cascades else None
+            )
         except BaseException as error:
             ticket.outcome = error
             if not isinstance(error, Exception):
@@ -91,85 +86,6 @@ class InferenceSlot:
                 self._streams.pop().close()
 
 
-class _Collected(NamedTuple):
-    frames: list[Frame]  # as they were uploaded, and so never a caller's own array
-    outputs: list[Output]  # by stage
-    upload_seconds: Seconds
-
-
-class Ticket:
-    """A batch in flight. The tickets of one source must be redeemed in their order."""
-
-    def __init__(
-        self,
-        slot: InferenceSlot,
-        jobs: Sequence[Job],
-        criteria: Sequence[Criteria],
-        checked: Sequence[BuiltModel],
-    ) -> None:
-        """Values that are not numbers are an error for the `checked` models: all, or none."""
-        self.jobs, self.criteria = jobs, criteria
-        self.outcome: _Collected | BaseException | None = None
-        self._slot, self._checked, self._start = slot, checked, time.perf_counter()
-
-    def wait(self) -> None:
-        if self.outcome is None:
-            with self._slot.lock:
-                if self.outcome is None:
-                    self._slot.collect()
-
-    def result(self) -> list[Result]:
-        """Wait for the batch, and give a result for each job."""
-        self.wait()
-        if isinstance(self.outcome, BaseException):
-            raise self.outcome
-        assert self.outcome
-        frames, outputs, seconds = self.outcome
-        for built, output in zip(self._checked, outputs, strict=False):
-            for frame, count in zip(frames, output.invalid, strict=True):
-                if count:
-                    raise note_overflow(built, frame)
-        for output in outputs:
-            add_seconds(seconds, output.seconds)
-        shares = {step: spent / len(frames) for step, spent in seconds.items()}
-        found, now = self._tracked(frames, outputs), time.perf_counter()
-        return [
-            Result(
-                frame,
-                objects,
-                {"decode": frame.read_seconds, **shares},
-                now - (frame.arrival or self._start),  # a file's frames are read ahead
-            )
-            for frame, objects in zip(frames, found, strict=True)
-        ]
-
-    def _tracked(self, frames: list[Frame], outputs: list[Output]) -> list[dict[str, Objects]]:
-        """Each frame's objects by model, with ids where the criteria ask for those."""
-        states = [job.state for job in self.jobs]
-        found: list[dict[str, Objects]] = [{} for _ in frames]
-        for indices in _rounds(states):
-            for index in indices:
-                states[index].move_to(frames[index])
-            for output, criteria in zip(outputs, self.criteria, strict=True):
-                model, objects = output.objects[0].model, [output.objects[i] for i in indices]
-                if criteria.track:
-                    updates = [
-                        Update(states[i].tracker(model, frames[i]), own, frames[i].time)
-                        for i, own in zip(indices, objects, strict=True)
-                    ]
-                    objects = follow_all(updates, criteria.score)
-                for index, own in zip(indices, objects, strict=True):
-                    found[index][model] = own
-                    if not criteria.track:
-                        states[index].stop_tracking(model)
-        return found
-
-
-def _rounds(states: Sequence[StreamState]) -> list[list[int]]:
-    """The jobs' indices: each source's first job, then each one's second, and so on."""
-    rounds: dict[int, list[int]] = {}
-    earlier: dict[StreamState, int] = {}
-    for index, state in enumerate(states):
-        earlier[state] = number = earlier.get(state, -1) + 1
-        rounds.setdefault(number, []).append(index)
-    return [*rounds.values()]
+def _nothing_yet(classifier: Stage, frames: int) -> Output:
+    none = Objects(model=classifier.name, labels=classifier.labels)
+    return Output([none] * frames, [0] * frames, {})

@@ -14,11 +14,12 @@ from ..engines.building import build, build_batched, has_batched
 from ..engines.built import BuiltModel
 from ..engines.overflow import has_overflowed
 from ..runtime.contract import PRECISIONS, Backend, Unloadable
-from ..tasks import can_batch
 from ..tasks.contract import Stage
-from .inference_slot import InferenceSlot, Job, Ticket
+from .cascade import cascades_of
+from .inference_slot import InferenceSlot
 from .result import Result
 from .stream_state import StreamState
+from .ticket import Job, Ticket
 
 _BATCHED_DEPTH = 2  # the GPU runs one batch while the host hands the last one on
 _BATCH_PIXELS = 16 * 512**2  # of a batch's inputs, which bounds an engine's memory
@@ -64,6 +65,7 @@ class ModelGroup:
                     self._load(model, progress)
                 except Unloadable as reason:
                     self._load(model, progress, refused=str(reason))
+            self._cascades = cascades_of(self.built_models)
         except BaseException:
             self.close()
             raise
@@ -86,15 +88,20 @@ class ModelGroup:
         """What `max_batch` becomes with `load_batched`. It is 1 unless every model can batch."""
         if self._has_failed_to_batch or not self.built_models:
             return 1
-        if not all(map(can_batch, self.built_models)):
+        if not all(built.task.batches for built in self.built_models):
             return 1
-        pixels = max(built.spec.size[0] * built.spec.size[1] for built in self.built_models)
+        pixels = max(built.spec.size[0] * built.spec.size[1] for built in self._on_frames)
         fitting = max(_BATCH_PIXELS // pixels, 1)
         return min(1 << (fitting.bit_length() - 1), self.backend.max_batch)
 
     @property
     def is_batched_cached(self) -> bool:
-        return all(has_batched(built, self.best_batch, self.backend) for built in self.built_models)
+        return all(has_batched(built, self.best_batch, self.backend) for built in self._on_frames)
+
+    @property
+    def _on_frames(self) -> list[BuiltModel]:
+        """The models that are not a cascade's classifier, whose engine takes batches already."""
+        return [built for built in self.built_models if not built.settings.on]
 
     def deepen(self) -> None:
         """Add slots for single frames to overlap, as far as there is memory for them."""
@@ -106,7 +113,10 @@ class ModelGroup:
         if (size := self.best_batch) == self.max_batch:
             return
         try:
-            models = [build_batched(one, size, self.backend, progress) for one in self.built_models]
+            models = [
+                one if one.settings.on else build_batched(one, size, self.backend, progress)
+                for one in self.built_models
+            ]
             self._fill(self._batched, models, _BATCHED_DEPTH)
         except (ViewfinderError, OSError):
             self._has_failed_to_batch = True
@@ -127,7 +137,8 @@ class ModelGroup:
             slot.lock.acquire()
         try:
             criteria = [stage.criteria for stage in self.stages]  # once: the panel may change them
-            ticket = Ticket(slot, jobs, criteria, () if self._diagnostic else self.built_models)
+            checked = () if self._diagnostic else self.built_models
+            ticket = Ticket(slot, jobs, criteria, checked, self._cascades)
             slot.launch(ticket)
         finally:
             slot.lock.release()

@@ -11,9 +11,9 @@ from ..capture.source import Source
 from ..core.errors import explain
 from ..core.frame import Frame
 from .frame_queue import READ_AHEAD, FrameQueue
-from .inference_slot import Job
 from .result import Result
 from .stream_state import StreamState
+from .ticket import Job
 
 _MAX_LAG = 0.1  # seconds; after a longer delay playback goes on from there, and does not rush
 _FULL_SINK_SECONDS = 0.005  # between looks at a sink that had no room

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.errors import ViewfinderError
 from ..core.frame import Bytes, Frame
 from ..core.geometry import Affine
-from ..core.objects import Object, Objects
+from ..core.objects import Classification, Object, Objects
 
 FORMAT = 1
 
@@ -23,6 +23,7 @@ class Result:
     objects: dict[str, Objects]  # by model
     timings: dict[str, float]  # seconds a step, summed over the models; of a batch, its share
     latency: float  # seconds to `objects` from a live frame's arrival, or a file's frame's turn
+    classifications: tuple[Classification, ...] = ()  # of the whole frame, each model's best first
 
     finished: float = field(default_factory=perf_counter, repr=False)
 
@@ -66,7 +67,7 @@ class Result:
 
     def to_json(self) -> dict[str, Any]:
         """A line of `--results`."""
-        return {
+        line = {
             "format": FORMAT,
             "source": self.source,
             "frame": self.number,
@@ -74,3 +75,6 @@ class Result:
             "size": list(self.size),
             "objects": [found.to_json() for found in self],
         }
+        if self.classifications:
+            line["classifications"] = [one.to_json() for one in self.classifications]
+        return line

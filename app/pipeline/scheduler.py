@@ -11,10 +11,10 @@ from contextlib import suppress
 from ..capture.source import Source
 from ..core.errors import ViewfinderError, explain
 from ..core.files import counted, some
-from .inference_slot import Ticket
 from .model_group import ModelGroup
 from .player import Playback, Player, Turn
 from .result import Result
+from .ticket import Ticket
 
 
 def has_spare_frames(group: ModelGroup, sources: Sequence[Source], playback: Playback) -> bool:

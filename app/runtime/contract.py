@@ -30,6 +30,7 @@ MAX_DETECTIONS = 500
 MAX_BLENDED = 64
 MAX_PEAKS = 64  # of each part of a body
 WEAKEST_TRACKED = 0.1
+LEVELS_PER_LOGIT = 16  # in a mask's grid, whose middle is a logit of 0
 
 Tensor = Any
 """FP32 values wherever the back end keeps them. A stage reads only their `shape`."""
@@ -54,7 +55,7 @@ def add_seconds(total: Seconds, more: Seconds) -> None:
 
 def batch_sizes(capacity: int) -> list[int]:
     """The sizes that an engine is captured for. A batch takes the smallest that holds it."""
-    return [size for size in (2, 3, 4, 6, 8, 12) if size < capacity] + [capacity]
+    return [size for size in (2, 3, 4, 6, 8, 12, 16, 20, 24) if size < capacity] + [capacity]
 
 
 class Unavailable(ViewfinderError):
@@ -110,6 +111,15 @@ class Selected(NamedTuple):
     classes: NDArray[np.int32]
     candidates: int  # how many passed the score threshold
     invalid: int  # NaN scores, and candidates with no finite box: signs of an overflow in FP16
+
+
+class Patch(NamedTuple):
+    """The cells of a mask that lie under its box, with a border of one."""
+
+    grid: Bytes
+    left: int  # of its first cell, among the prototypes'
+    top: int
+    is_empty: bool  # whether no cell is of the object
 
 
 class Blended(NamedTuple):
@@ -208,6 +218,20 @@ class Nms(BatchedStep, Protocol):
         """What was kept in each of those slots."""
 
 
+class GatherRows(BatchedStep, Protocol):
+    """The rows of [b, n, k] that belong to the boxes that an `Nms` has kept."""
+
+    def read(self, slot: int, count: int) -> Floats:
+        """A slot's first so many, for the caller to own."""
+
+
+class AssembleMasks(BatchedStep, Protocol):
+    """The masks of the boxes that an `Nms` has kept: weights [b, n, k] times [b, k, h, w]."""
+
+    def read(self, slot: int, count: int) -> tuple[list[Patch], int]:
+        """A slot's first so many, for the caller to own, and how many were not numbers."""
+
+
 class WeightedNms(Step, Protocol):
     """Weighted suppression over rows [1, n, w] that start with a box, and scores [1, n, 1].
 
@@ -248,7 +272,7 @@ class GatherMasks(Step, Protocol):
         """The first so many in 0..255, for the caller to own, and how many were not numbers."""
 
 
-class Download(Step, Protocol):
+class Download(BatchedStep, Protocol):
     arrays: dict[str, Floats]  # on the host, and valid from a graph's wait to its next launch
 
 
@@ -272,6 +296,19 @@ class Stream(Protocol):
     def warp(self, tensor: Tensor, normalisation: Normalisation) -> Warp: ...
 
     def nms(self, boxes: Tensor, scores: Tensor) -> Nms: ...
+
+    def rotated_nms(self, boxes: Tensor, scores: Tensor, oriented: Tensor) -> Nms:
+        """Ultralytics' suppression of oriented boxes [b, n, 5], whose bounds are `boxes`.
+
+        Overlap is ProbIoU, and a box suppresses others even if it is suppressed itself.
+        """
+
+    def gather_rows(self, nms: Any, rows: Tensor) -> GatherRows: ...
+
+    def assemble_masks(
+        self, nms: Any, boxes: Tensor, weights: Tensor, prototypes: Tensor, size: Size, most: int
+    ) -> AssembleMasks:
+        """`size` is the network's input's, in whose pixels the boxes are."""
 
     def weighted_nms(self, boxes: Tensor, scores: Tensor) -> WeightedNms: ...
 

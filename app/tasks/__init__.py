@@ -1,38 +1,18 @@
-"""One file a model family: a frame in, `Objects` out."""
+"""What a network is for. A task has its card's options, its decoding head and its stage."""
 
-from collections.abc import Callable
+from ..graph.spec import ModelSpec
+from . import classify, detect, mask_rcnn, obb, openpose, plugin, pose, segment, semantic
+from .contract import Task
+from .mediapipe import blaze, face_mesh, hands
+from .mediapipe import pose as blazepose
 
-from ..catalog.network import STAGES
-from ..engines.built import BuiltModel
-from ..runtime.contract import Stream
-from .contract import Stage
-from .detect.stage import Detector
-from .mask_rcnn import MaskRcnn
-from .mediapipe.blaze import Blaze
-from .mediapipe.hands import Hands
-from .mediapipe.pose import Pose
-from .openpose.stage import OpenPose
-
-_STAGES: dict[str, Callable[[Stream, BuiltModel], Stage]] = {
-    "detector": Detector,
-    "blaze": Blaze,
-    "hands": Hands,
-    "pose": Pose,
-    "openpose": OpenPose,
-    "mask-rcnn": MaskRcnn,
-}
+_MODULES = (
+    *(detect, segment, pose, obb, classify, semantic),
+    *(blaze, hands, blazepose, face_mesh, openpose, mask_rcnn, plugin),
+)
+TASKS: dict[str, Task] = {module.TASK.name: module.TASK for module in _MODULES}
 
 
-def can_batch(built: BuiltModel) -> bool:
-    """Whether a model's stage can take several slots in one batch."""
-    return built.model.stage == "detector" and built.spec.kind not in _STAGES
-
-
-def make_stage(stream: Stream, built: BuiltModel) -> Stage:
-    if built.model.stage not in STAGES:
-        from .plugin import Custom  # which loads OpenCV
-
-        return Custom(stream, built)
-    # Some are known by their content, so they may come without a card to name their stage.
-    kind = built.spec.kind
-    return _STAGES[kind if kind in _STAGES else built.model.stage](stream, built)
+def task_of(name: str, spec: ModelSpec) -> Task:
+    """The task that a card names, or else the one that the model's file has shown."""
+    return TASKS[name] if name else next(t for t in TASKS.values() if t.kind == spec.kind)

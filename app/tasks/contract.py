@@ -1,10 +1,22 @@
-"""What the pipeline asks of a stage."""
+"""What a task is made of, and what the pipeline asks of its stage."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from ..core.objects import Objects
-from ..runtime.contract import Criteria, Seconds, Slot
+from ..core.objects import Classification, Objects
+from ..core.settings import Settings
+from ..core.table import Table
+from ..graph.spec import ModelSpec
+from ..importers import Request
+from ..importers import contract as importers
+from ..importers.notes import Notes
+from ..runtime.contract import Criteria, Seconds, Slot, Stream
+from .runnable import Runnable
+
+if TYPE_CHECKING:  # they load ONNX, which a cached engine runs without
+    from ..graph.ancestry import Ancestry
+    from ..graph.builder import GraphBuilder
 
 Memory = dict[str, Any]
 """What a stage remembers of one source. It is emptied when a frame does not follow the last."""
@@ -16,6 +28,7 @@ class Output(NamedTuple):
     objects: Sequence[Objects]  # for each slot
     invalid: Sequence[int]  # for each slot, the values that were not numbers, as after an overflow
     seconds: Seconds
+    classifications: Sequence[tuple[Classification, ...]] = ()  # a classifier's, for each slot
 
 
 class Stage(Protocol):
@@ -33,9 +46,43 @@ class Stage(Protocol):
     def submit(self, slots: Sequence[Slot], criteria: Criteria, memory: Memory) -> None:
         """Start on a batch, without waiting for the GPU. `memory` is of the first slot's source.
 
-        A `Detector` takes as many slots as its engine does, with any regions. The other stages take
-        one slot, of a whole frame.
+        The stage of a task that `batches` takes as many slots as its engine does, with any regions.
+        The others take one slot, of a whole frame.
         """
 
     def collect(self) -> Output:
         """Wait for the batch. Positions are in pixels of each slot's upright frame."""
+
+
+class Raw(NamedTuple):
+    """An imported network, as a head finds it."""
+
+    graph: "GraphBuilder"  # to which the head adds the outputs of its task's kind
+    outputs: Sequence[importers.Output]
+    spec: ModelSpec
+    request: Request
+    notes: Notes
+    ancestry: "Ancestry"
+
+
+def _unchanged(
+    request: Request, settings: Settings, labels: Callable[[], Sequence[str]]
+) -> Request:
+    return request
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    name: str
+    kind: str  # of its outputs, as in `ModelSpec`
+    read_network: Callable[[Table], Request]  # reads a card's [network], with the task's options
+    head: Callable[[Raw], ModelSpec] | None  # None if its importers decode the outputs themselves
+    stage: Callable[[Stream, Runnable], Stage]
+    card: tuple[str, str] | None = None  # the key and the value by which a card chooses it
+    settings: Settings = field(default_factory=Settings)  # its maker's, which no file holds
+    # Adds to the request what follows from the settings and the labels.
+    complete: Callable[[Request, Settings, Callable[[], Sequence[str]]], Request] = _unchanged
+    importers: tuple[str, ...] = ("onnx", "tensorflow", "tflite")
+    batches: bool = False
+    detector_keypoints: int = 0  # how many it needs of the [detector] that finds its crops
+    keeps_weak: bool = True  # whether a score far below the usual one still gives sound objects

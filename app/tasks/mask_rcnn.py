@@ -8,40 +8,48 @@ from ..core.frame import Bytes, Floats
 from ..core.geometry import Affine, Rect, Size
 from ..core.mask import Mask
 from ..core.objects import Objects
-from ..engines.built import BuiltModel
+from ..core.settings import Settings
+from ..core.table import Table
+from ..graph.conventions import STRIDES
+from ..importers import Request
+from ..importers.contract import MAX_SIDE
+from ..importers.rcnn import Options
 from ..runtime.contract import Criteria, Slot, Steps, Stream, Window
-from .contract import Memory, Output
+from .cards import read_statistics
+from .contract import Memory, Output, Task
+from .runnable import Runnable
 
+MAX_RATIOS = 16
 _PROPOSAL_CRITERIA = Criteria(score=-1, overlap=0.7)
 
 
 class MaskRcnn:
     suppresses, remembers = True, False
 
-    def __init__(self, stream: Stream, built: BuiltModel) -> None:
-        self.name, self.labels = built.model.name, built.labels
-        self.criteria = built.criteria
-        self._size, self._letterbox = built.spec.size, built.letterbox
-        assert built.spec.conventions
-        self._rules = rules = built.spec.conventions
+    def __init__(self, stream: Stream, model: Runnable) -> None:
+        self.name, self.labels = model.name, model.labels
+        self.criteria = model.criteria
+        self._size, self._letterbox = model.spec.size, model.letterbox
+        assert model.spec.conventions
+        self._rules = rules = model.spec.conventions
         self._last_pixel = int(rules.whole_pixels)  # what a box's far edges fall short by
 
-        backbone = stream.network(built.network)
+        backbone = stream.network(model.network)
         pyramid = backbone.tensors["pyramid"]
-        normalisation = built.normalisation._replace(padding=rules.fitting.padding)
+        normalisation = model.normalisation._replace(padding=rules.fitting.padding)
         self._warp = stream.warp(backbone.tensors["image"], normalisation)
         anchors = stream.regions(np.concatenate([level.boxes() for level in rules.anchors]))
         rated = backbone.tensors["scores"], backbone.tensors["deltas"]
         self._propose = stream.decode_nms(anchors, *rated, rules.proposals)
 
         proposals = self._propose.regions
-        box_head = stream.head(built.network / "boxes", proposals)
+        box_head = stream.head(model.network / "boxes", proposals)
         box_crops = stream.roi_align(pyramid, proposals, box_head.tensors["crops"], rules.pooling)
         rated = box_head.tensors["scores"], box_head.tensors["deltas"]
         self._detect = stream.decode_nms(proposals, *rated, rules.detections)
 
         found = self._detect.regions
-        mask_head = stream.head(built.network / "masks", found)
+        mask_head = stream.head(model.network / "masks", found)
         mask_crops = stream.roi_align(pyramid, found, mask_head.tensors["crops"], rules.pooling)
         self._gather_masks = stream.gather_masks(mask_head.tensors["masks"], found)
 
@@ -103,3 +111,44 @@ def _pasted(grids: Bytes, boxes: Floats, frame: Size, whole_pixels: bool) -> tup
         Mask(grid, Affine.scaling(*place), frame)
         for grid, place in zip(bordered, places, strict=True)
     )
+
+
+def read_network(table: Table) -> Request:
+    request = read_statistics(table)
+    options = Options(
+        anchor_sizes=table.items("anchor_sizes", float, ()),
+        anchor_ratios=table.items("anchor_ratios", float, ()),
+        short_side=table.take("short_side", int, 0),
+        epsilon=table.take("epsilon", float) if "epsilon" in table.rest else None,
+    )
+    table.finish("anchor_sizes, anchor_ratios, short_side, mean, std or epsilon")
+    sizes, ratios = options.anchor_sizes, options.anchor_ratios
+    if len(sizes) not in (0, len(STRIDES)) or not all(1 <= size <= MAX_SIDE for size in sizes):
+        raise table.error("anchor_sizes", f"must be five, one a level, from 1 to {MAX_SIDE}.")
+    if len(ratios) > MAX_RATIOS or not all(0.01 <= ratio <= 100 for ratio in ratios):
+        raise table.error("anchor_ratios", f"must be {MAX_RATIOS} at most, from 0.01 to 100.")
+    if not 0 <= options.short_side <= MAX_SIDE:
+        raise table.error("short_side", f"must be a number of pixels, up to {MAX_SIDE}.")
+    if not 0 <= (options.epsilon or 0) <= 1:
+        raise table.error("epsilon", "must be from 0 to 1, such as 1e-5.")
+    if min(request.mean, default=0) < 0:
+        raise table.error("mean", "must not be negative.")
+    return request._replace(options=options)
+
+
+def _with_counts(request: Request, settings: Settings, _: object) -> Request:
+    """The heads have a row for each proposal or object."""
+    options = Options(*request.options)
+    counted = options._replace(proposals=settings.proposals or 0, objects=settings.count or 0)
+    return request._replace(options=counted)
+
+
+TASK = Task(
+    name="mask-rcnn",
+    kind="mask-rcnn",
+    read_network=read_network,
+    complete=_with_counts,
+    head=None,
+    stage=MaskRcnn,
+    importers=("torchvision", "matterport"),
+)

@@ -5,32 +5,34 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import cv2
 import numpy as np
 
 from ..core.objects import Objects
 from ..core.registry import plugin_stages, refuse_failed_stages
-from ..engines.built import BuiltModel
+from ..graph.spec import ModelSpec
 from ..runtime.contract import INPUTS, MAX_DETECTIONS, Criteria, Slot, Stream
-from .contract import Memory, Output
+from .contract import Memory, Output, Raw, Task
+from .detect.head import head as detector_head
+from .detect.options import Options, read_network, with_labels
+from .runnable import Runnable
 
 
-class Custom:
+class PluginStage:
     suppresses, remembers = True, False
 
-    def __init__(self, stream: Stream, built: BuiltModel) -> None:
-        self.name, self.labels = built.model.name, built.labels
-        self.criteria = built.criteria
-        if built.model.stage not in plugin_stages():
+    def __init__(self, stream: Stream, model: Runnable) -> None:
+        self.name, self.labels = model.name, model.labels
+        self.criteria = model.criteria
+        if model.plugin_stage not in plugin_stages():
             refuse_failed_stages()
-        self._built, self._plugin = built, plugin_stages()[built.model.stage]
-        self._decode, names, bones = self._plugin.stages[built.model.stage]
+        self._model, self._plugin = model, plugin_stages()[model.plugin_stage]
+        self._decode, names, bones = self._plugin.stages[model.plugin_stage]
         self._empty = Objects(
             model=self.name, labels=self.labels, keypoint_names=names, bones=bones
         )
 
-        network = stream.network(built.network)
-        self._warp = stream.warp(network.tensors["image"], built.normalisation)
+        network = stream.network(model.network)
+        self._warp = stream.warp(network.tensors["image"], model.normalisation)
         # An engine has an order of its own. Ours is boxes and scores, or output_0 and so on.
         outputs = sorted(network.tensors.keys() - INPUTS, key=lambda name: (len(name), name))
         self._download = stream.download({name: network.tensors[name] for name in outputs})
@@ -40,7 +42,7 @@ class Custom:
 
     def submit(self, slots: Sequence[Slot], criteria: Criteria, memory: Memory) -> None:
         self._size, self._criteria = slots[0].region.size, criteria.with_the_weak
-        self._to_frame, samples = self._built.maps(self._size)
+        self._to_frame, samples = self._model.maps(self._size)
         self._warp.set_params(slots, [samples])
         self._graph.launch()
 
@@ -54,6 +56,8 @@ class Custom:
         return Output([found], [self._invalid], seconds)
 
     def _selected(self, arrays: Mapping[str, Any]) -> Objects:
+        import cv2  # slow to load, and a GPU needs it for nothing else
+
         every, criteria = self._in_frame(arrays), self._criteria
         if not len(every):
             return every
@@ -64,7 +68,7 @@ class Custom:
         boxes, scores, classes = every.boxes[rows], every.scores[rows], every.classes[rows]
         rectangles: Any = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
         kept = cv2.dnn.NMSBoxesBatched(rectangles, scores, classes, 0, criteria.overlap)  # type: ignore[arg-type]
-        best = rows[list(kept)[: self._built.most_objects or MAX_DETECTIONS]]
+        best = rows[list(kept)[: self._model.most_objects or MAX_DETECTIONS]]
         return replace(
             every,
             boxes=np.clip(every.boxes[best], 0, np.array(self._size * 2, np.float32)),
@@ -89,3 +93,23 @@ class Custom:
             keypoints[..., :2] = keypoints[..., :2] * scale + shift
         arrays = {"scores": scores, "classes": classes, "keypoints": keypoints}
         return replace(self._empty, boxes=boxes.reshape(-1, 4), **arrays)
+
+
+def head(raw: Raw) -> ModelSpec:
+    """Boxes and scores if the layout is known, and else the file's own outputs."""
+    if Options(*raw.request.options).layout:
+        return detector_head(raw)
+    for index, output in enumerate(raw.outputs):
+        raw.graph.output(f"output_{index}", output.shape, output.tensor)
+    return raw.spec
+
+
+TASK = Task(
+    name="plugin",
+    kind="raw",
+    read_network=read_network,
+    complete=with_labels,
+    head=head,
+    stage=PluginStage,
+    importers=("onnx", "tensorflow", "tflite", "darknet"),
+)

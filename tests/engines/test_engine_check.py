@@ -18,7 +18,6 @@ from viewfinder.engines.mending import WrongEngine, build_checked
 from viewfinder.engines.self_test import small_network
 from viewfinder.engines.worker import cpu_builder
 from viewfinder.graph.spec import ModelSpec
-from viewfinder.importers import importer
 from viewfinder.pipeline.model_group import ModelGroup
 from viewfinder.pipeline.stream_state import StreamState
 from viewfinder.runtime.cpu.backend import HalfSimulator
@@ -173,7 +172,7 @@ def check(graph, spec, folder, fault=None, spoilt=(), layer=0, precision="fp16")
 )
 def test_a_miscompiled_yolo_is_built_again_in_fp32(tiny, tmp_path, fault, layer):
     [model] = Choice((str(tiny),), settings={"size": 160}).models()
-    imported = importer(model.importer).convert(model.file, model.to_request())
+    imported = model.convert()
     record = check(imported.model, imported.spec, tmp_path, fault, ["fp16"], layer)
     assert record.precision == "fp32" and record.reason.startswith("in FP16 its output ")
     assert max(record.errors.values()) < 1e-4

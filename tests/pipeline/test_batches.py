@@ -19,11 +19,11 @@ from viewfinder.catalog.resolve import Choice
 from viewfinder.core.frame import Frame
 from viewfinder.core.geometry import Rect
 from viewfinder.pipeline import batch_builder
-from viewfinder.pipeline.inference_slot import Job
 from viewfinder.pipeline.model_group import ModelGroup
 from viewfinder.pipeline.player import Playback
 from viewfinder.pipeline.stream_state import StreamState
 from viewfinder.pipeline.switcher import ModelSwitcher
+from viewfinder.pipeline.ticket import Job
 from viewfinder.runtime.contract import Slot
 from viewfinder.runtime.cpu.backend import CpuBackend
 

@@ -12,9 +12,9 @@ from tests.support.waiting import until
 from viewfinder import Pipeline, ViewfinderError
 from viewfinder.capture import open_source
 from viewfinder.catalog.resolve import Choice
-from viewfinder.pipeline.inference_slot import Job
 from viewfinder.pipeline.stream_state import StreamState
 from viewfinder.pipeline.switcher import ModelSwitcher, SourceSwitcher
+from viewfinder.pipeline.ticket import Job
 
 
 class Session:

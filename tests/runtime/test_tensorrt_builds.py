@@ -29,7 +29,7 @@ name, precision, folder = sys.argv[1], sys.argv[2], Path(sys.argv[3])
 hardware = build.Hardware(divmod(int(sys.argv[4]), 10), free_bytes=4 << 30)
 for part in (part for model in Choice((name,)).models() for part in model.parts):
     request = part.to_request(batch=2 if part.detector else 1)
-    imported = importer(part.importer).convert(part.file, request)
+    imported = convert(part.importer, part.file, request)
     for model in *imported.heads.values(), imported.model:
         if precision == "int8":
             quantise(model, {node.name: 8.0 for node in model.graph.node[9:]})

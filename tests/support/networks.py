@@ -6,13 +6,14 @@ import subprocess
 import numpy as np
 import onnxruntime
 
-from viewfinder.importers import Request, importer
+from viewfinder.importers import Request
+from viewfinder.tasks.convert import convert
 
 from .waiting import VIEWFINDER
 
 
 def imported(name, path, **request):
-    return importer(name).convert(lambda role: path, Request(**request))
+    return convert(name, lambda role: path, Request(**request))
 
 
 def outputs_of(network, pixels):

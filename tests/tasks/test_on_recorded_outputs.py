@@ -4,6 +4,7 @@ TensorRT builds such networks in a moment, where it takes minutes over a real on
 """
 
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -69,7 +70,7 @@ def rebuilt(built, tensors, backend, root):
                 build, _ = cpu_builder(place)
             build(replaying(own), "fp32")
     detector = built.detector and rebuilt(built.detector, tensors, backend, root)
-    return built._replace(network=folder, detector=detector)
+    return replace(built, network=folder, detector=detector)
 
 
 @pytest.mark.parametrize("name", FAMILIES)

@@ -27,15 +27,18 @@ _MOST_GROWTH = 20  # it has no limit, but by then any box fills the input
 
 def convert(locate: Locate, request: Request) -> Imported:
     path, limit = locate("weights"), request.size or _LIMIT
+    options = rcnn.Options(*request.options)
     size, mean, std = rcnn.input_size(limit, 64), request.mean or _MEAN, request.std or (1, 1, 1)
-    fitting = Fitting(limit, request.short_side or _SHORT_SIDE, centred=True, padding=(0, 0, 0))
-    rules = _conventions(request, size, fitting)
-    spec = ModelSpec("mask-rcnn", size, 1, 0, letterbox=True, overlap=0.3, conventions=rules)
+    fitting = Fitting(limit, options.short_side or _SHORT_SIDE, centred=True, padding=(0, 0, 0))
+    rules = _conventions(options, size, fitting)
+    spec = ModelSpec(
+        "mask-rcnn", size, 1, 0, letterbox=True, score=0.7, overlap=0.3, conventions=rules
+    )
     with blaming(str(path)), open_tensors(path) as tensors:
         checkpoint = Checkpoint(path, tensors, "Matterport's Mask R-CNN on ResNet-50 or 101")
-        epsilon = _EPSILON if request.epsilon is None else request.epsilon
+        epsilon = _EPSILON if options.epsilon is None else options.epsilon
         layers = Layers(checkpoint, epsilon)
-        backbone = layers.backbone(mean, std, rcnn.anchor_shapes(request)[1])
+        backbone = layers.backbone(mean, std, rcnn.anchor_shapes(options)[1])
         boxes, masks = layers.box_head(), layers.mask_head()
         checkpoint.finish()
         pixels = f"RGB from 0 to 255, less {list(mean)}"
@@ -45,10 +48,10 @@ def convert(locate: Locate, request: Request) -> Imported:
 outline = convert
 
 
-def _conventions(request: Request, size: Size, fitting: Fitting) -> Conventions:
-    (sizes, ratios), levels = rcnn.anchor_shapes(request), level_sizes(size)
+def _conventions(options: rcnn.Options, size: Size, fitting: Fitting) -> Conventions:
+    (sizes, ratios), levels = rcnn.anchor_shapes(options), level_sizes(size)
     anchors = tuple(_anchors(*level, ratios) for level in zip(sizes, levels, STRIDES, strict=True))
-    proposals, detections = rcnn.counts(request)
+    proposals, detections = rcnn.counts(options)
     width, height = size[0] - 1, size[1] - 1
     scales = tuple(((x - 1) / width, (y - 1) / height) for x, y in levels[:-1])
     # Matterport rounds a box's level, where torchvision takes the floor.

@@ -1,133 +1,88 @@
-"""Detectors in ONNX, of any opset and with any dimension left open."""
+"""ONNX files, passed through: shapes are fixed, constants folded, and suppression cut off."""
 
 from dataclasses import replace
-from typing import Any
 
-import onnx
-
-from ...core.errors import ViewfinderError
-from ...graph.spec import ModelSpec
-from .. import MAX_CLASSES, Request, heads
-from ..contract import Imported, Locate, ModelSummary, signature
-from ..faults import Misfit, Refused, blaming
-from ..layouts import Output, guessed_network
-from ..nhwc import NHWC, Value
-from ..picture import add_input, input_size, pixels_in_words, with_usual_pixels
+from ...graph.builder import OPSET
+from .. import Pixels, Request
+from ..contract import Imported, Locate, ModelSummary, Output
+from ..faults import UnsupportedOperators, blaming
+from ..huggingface import read_configs
+from ..metadata import read_metadata
+from ..notes import Notes
+from ..picture import add_input, add_raw_outputs, input_size, pixels_in_words
 from ..tracer import Tracer
 from ..walk import Walk
-from .file import OnnxFile, type_name
-from .metadata import Notes, as_converted, read_notes
-from .operators import DIALECT
-
-_PIXEL_TYPES = "float32", "float16", "double", "uint8"
+from .file import OnnxFile
+from .inputs import Inputs, sides_of, stated
+from .operators import dialect
+from .suppression import cut_off_suppression
 
 
 def convert(locate: Locate, request: Request) -> Imported:
-    file = OnnxFile(path := locate("weights"))
-    with blaming(str(path)):
-        graph, notes = Tracer(path.stem), read_notes(file.metadata)
-        image, is_nchw, fixed = _picture(file)
-        size = input_size(path, fixed, request, notes.size)
-        usual_range = notes.range or (0, 255 if _element(image) == "uint8" else 1)
-        request = with_usual_pixels(request, usual_range)
-        tensor, spec = add_input(graph, size, request)
-
-        stated = (_stated(image),), tuple(map(_stated, file.graph.output))
-        summary = ModelSummary([], *stated, pixels_in_words(request))
-        makers = file.makers()
-        walk = Walk(path, graph, DIALECT, makers.get, summary, is_sized=all(fixed))
-        with graph.layer("input"):
-            laid_out = tensor if is_nchw else graph.node("Transpose", tensor, perm=NHWC)
-        walk.values[image.name] = Value(laid_out)
-        # A card may name a tensor by its layer, since that is what `inspect` shows.
-        by_layer = {node.name: node.source.outputs[0] for node in makers.values()}
-        named = [name if name in makers else by_layer.get(name, name) for name in request.tensors]
-        values = walk.evaluate(*walk.known(named) or (value.name for value in file.graph.output))
-        outputs = [Output(value.tensor, graph.shape(value.tensor)) for value in values]
-
-        if notes.task not in ("", "detect") and not request.tensors:
-            raise Refused(
-                f"{path} is for the task {notes.task[:40]!r}, whose outputs Viewfinder cannot "
-                "read. Bring a model for the task 'detect'.",
-                summary,
-            )
-        classes = len(notes.labels) or _classes_of_end2end(file, walk)
-        with graph.layer("decode"):
-            spec = _add_outputs(graph, outputs, request, notes, classes, spec)
-        spec = replace(spec, labels="\n".join(notes.labels) or spec.labels)
-        settled = graph.settle(spec)
-        guess = guessed_network([output.shape for output in outputs], spec, settled, classes)
-        return Imported(graph.model, settled, summary, guess)
+    file = OnnxFile(locate("weights"))
+    with blaming(str(file.path)):
+        try:
+            return _import(file, request, OPSET)
+        except UnsupportedOperators:
+            if file.opset <= OPSET:
+                raise
+        return _import(file, request, file.opset)  # which only later runtimes read
 
 
 outline = convert  # the weights are in the same file
 
 
-def _classes_of_end2end(file: OnnxFile, walk: Walk) -> int:
-    """The class count of an end-to-end YOLO, or 0 for other models.
+def _import(file: OnnxFile, request: Request, opset: int) -> Imported:
+    graph, inputs = Tracer(file.path.stem, opset), Inputs(file)
+    notes = _notes(file, inputs)
+    size = input_size(file.path, inputs.fixed_size, request, notes.size)
+    usual = Pixels((0, 255 if inputs.takes_bytes else 1))
+    request = request.with_default(notes.pixels or usual)
+    picture, spec = add_input(graph, size, request)
 
-    YOLOv10 and 26 get a class as an index among all scores, modulo that count.
-    """
+    takes, gives = (tuple(map(stated, ends)) for ends in (file.inputs(), file.graph.output))
+    summary = ModelSummary([], takes, gives, pixels_in_words(request))
+    makers = file.makers()
+    is_sized = all(inputs.fixed_size)
+    walk: Walk = Walk(file.path, graph, dialect(lambda: walk), makers.get, summary, is_sized)
+    with graph.layer("input"):
+        walk.values |= inputs.values(graph, picture, request.order)
 
-    def constant(name: str) -> Any:
-        return walk.graph.constants.get(walk.values[name].tensor) if name in walk.values else None
-
-    operands = (map(constant, node.input) for node in file.graph.node if node.op_type == "Mod")
-    match [divisor for places, divisor in operands if places is None and divisor is not None]:
-        case [divisor] if divisor.size == 1 and 0 < divisor.item() <= MAX_CLASSES:
-            return int(divisor.item())
-    return 0
-
-
-def _add_outputs(
-    graph: Tracer,
-    outputs: list[Output],
-    request: Request,
-    notes: Notes,
-    own_classes: int,
-    spec: ModelSpec,
-) -> ModelSpec:
-    """Add the decoded outputs, as the card describes them, or else as the file's metadata does."""
-    layout = request.layout or notes.layout([output.shape for output in outputs])
-    classes = request.classes
-    if (layout == "end2end" or not request.layout) and own_classes and not request.tensors:
-        if classes not in (0, own_classes):
-            raise Misfit(f"it has {own_classes:,} classes, not {classes:,}")
-        classes, request = own_classes, request._replace(is_counted_by_file=True)
-    tensors = request.tensors or (("boxes", "scores") if notes.converted else ())
-    filled = request._replace(layout=layout, classes=classes, tensors=tensors)
-    spec = heads.by_request(graph, outputs, filled, spec)
-    count, named = spec.class_count, len(notes.labels)
-    if spec.kind == "boxes" and named not in (0, count) and not request.tensors:
-        raise Misfit(f"it names {named:,} classes, but as {layout} it has {count:,}")
-    if notes.converted and not request.layout:
-        return as_converted(spec, notes.converted)
-    return spec
+    if request.tensors:
+        # A card may name a tensor by its layer, since that is what `inspect` shows.
+        by_layer = {node.name: node.source.outputs[0] for node in makers.values()}
+        named = [name if name in makers else by_layer.get(name, name) for name in request.tensors]
+        outputs = _outputs(walk, [*walk.known(named)])
+    elif cut := cut_off_suppression(file, walk, inputs.picture.name):
+        outputs = cut.outputs
+        notes = notes._replace(overlap=cut.overlap, has_corners=cut.has_corners)
+    else:
+        outputs = _outputs(walk, [value.name for value in file.graph.output])
+    with graph.layer("output"):
+        outputs = [_of_one_picture(graph, output, inputs.batch) for output in outputs]
+    add_raw_outputs(graph, outputs)
+    spec = graph.settle(replace(spec, labels="\n".join(notes.labels)))
+    return Imported(graph.model, spec, summary, outputs, notes)
 
 
-def _element(value: onnx.ValueInfoProto) -> str:
-    return type_name(value.type.tensor_type.elem_type)
+def _notes(file: OnnxFile, inputs: Inputs) -> Notes:
+    if (notes := read_metadata(file.metadata)).maker:
+        return notes
+    shapes = [sides_of(value) for value in file.graph.output]
+    classes = shapes[0][1] if len(shapes) == 1 and len(shapes[0]) == 2 else None
+    return read_configs(file.path, inputs.picture.name == "pixel_values", classes)
 
 
-def _sides(value: onnx.ValueInfoProto) -> list[int | None]:
-    return [d.dim_value if d.dim_value > 0 else None for d in value.type.tensor_type.shape.dim]
+def _outputs(walk: Walk, names: list[str]) -> list[Output]:
+    tensors = [value.tensor for value in walk.evaluate(*names)]
+    return [Output(t, walk.graph.shape(t), name) for t, name in zip(tensors, names, strict=True)]
 
 
-def _stated(value: onnx.ValueInfoProto) -> str:
-    return signature(value.name, _element(value), _sides(value))
-
-
-def _picture(file: OnnxFile) -> tuple[onnx.ValueInfoProto, bool, tuple[int | None, int | None]]:
-    """The input, whether it is NCHW, and its width and height where the file fixes them."""
-    inputs = file.inputs()
-    match [_sides(value) if _element(value) in _PIXEL_TYPES else [] for value in inputs]:
-        case [[1 | None, 3, height, width]]:
-            return inputs[0], True, (width, height)
-        case [[1 | None, height, width, 3]]:
-            return inputs[0], False, (width, height)
-        case [[1 | None, None, height, width]]:
-            return inputs[0], True, (width, height)
-    raise ViewfinderError(
-        f"{file.path} takes {' and '.join(map(_stated, inputs[:4])) or 'no input'}. Export it for "
-        "one picture, as [1, 3, h, w] or [1, h, w, 3], of floats or uint8."
-    )
+def _of_one_picture(graph: Tracer, output: Output, batch: int) -> Output:
+    """The output in FP32, and with one row of a batch whose length the file fixes."""
+    tensor = output.tensor
+    if batch > 1 and output.shape[:1] == (batch,):
+        tensor = graph.slice(tensor, 0, 0, 1)
+    if graph.types[tensor].dtype != "float32":
+        tensor = graph.cast_to_float(tensor)
+    return Output(tensor, graph.shape(tensor), output.name)

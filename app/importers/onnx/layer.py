@@ -1,4 +1,4 @@
-"""A node of any opset, restated in ours.
+"""A node of any opset, restated in the opset of our graph.
 
 Between opsets, most operators differ only in whether an argument is an input or an attribute.
 So arguments are held by name, and ONNX's own schemas say where each one goes.
@@ -11,7 +11,6 @@ import onnx
 from numpy.typing import NDArray
 from onnx import AttributeProto, helper
 
-from ...graph.builder import OPSET
 from ..faults import Damaged, Unsupported
 from ..walk import Layer
 from .file import Source
@@ -32,7 +31,7 @@ class OnnxLayer:
         self.name = layer.node.name
         self.source, self.operands = source, [Tensor(value.tensor) for value in layer.inputs]
         if not onnx.defs.has(self.kind, self.opset):
-            raise Damaged(f"opset {self.opset} has no such operator")
+            raise Unsupported
         self._schema = onnx.defs.get_schema(self.kind, self.opset)
         if not self._schema.min_input <= len(self.operands) <= self._schema.max_input:
             raise Damaged(f"it has {len(self.operands)} inputs")
@@ -54,7 +53,7 @@ class OnnxLayer:
                 return value
             case AttributeProto.INT | AttributeProto.INTS:
                 return helper.get_attribute_value(attribute)
-            case AttributeProto.FLOAT | AttributeProto.FLOATS:
+            case AttributeProto.FLOAT | AttributeProto.FLOATS | AttributeProto.STRINGS:
                 return helper.get_attribute_value(attribute)
         raise Unsupported(f"with {attribute.name}")
 
@@ -80,7 +79,11 @@ class OnnxLayer:
     def restated(self, kind: str = "", /, **changes: Any) -> list[str]:
         """Add this node to our graph. An argument that changes to None is left out."""
         self.arguments = {k: v for k, v in (self.arguments | changes).items() if v is not None}
-        schema = onnx.defs.get_schema(kind or self.kind, OPSET)
+        if not onnx.defs.has(kind := kind or self.kind, self.graph.opset):
+            raise Unsupported
+        schema = onnx.defs.get_schema(kind, self.graph.opset)
+        if not schema.inputs:
+            raise Unsupported
         inputs = [self.first, *(self._as_input(formal.name) for formal in schema.inputs[1:])]
         if schema.inputs[0].option == _VARIADIC:
             inputs = [*self.operands]
@@ -92,7 +95,7 @@ class OnnxLayer:
                 attributes[name] = self._as_attribute(name)
             elif not self._is_default(name):
                 raise Unsupported(f"with {name}")
-        outputs = [""] * len([name for name in self.source.outputs if name])
+        outputs = [""] * max(place + 1 for place, name in enumerate(self.source.outputs) if name)
         return self.graph.nodes(schema.name, inputs, outputs, **attributes)
 
     def _as_input(self, name: str) -> str:

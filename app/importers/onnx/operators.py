@@ -1,25 +1,25 @@
-"""ONNX's operators, in the forms that ONNX Runtime and TensorRT 8.5 and later all read."""
+"""Copying a file's nodes into our graph. Whether an operator runs is for the runtime to say.
 
-import math
+Only those that concern constants, shapes, types and control flow are worked out here.
+"""
+
 from collections.abc import Callable
 
 import numpy as np
 import onnx
 from onnx import helper
 
-from ...graph.padding import same_pads
+from ...graph.builder import OPSET
 from ..faults import Unsupported
 from ..nhwc import Value
-from ..walk import Dialect, Layer
+from ..tracer import Type
+from ..walk import Dialect, Layer, Walk
 from .file import held_as
+from .foreign import add_foreign
 from .layer import OnnxLayer
+from .rewrites import REWRITES
 
-_PLAIN = """Abs Add And ArgMax ArgMin Ceil Clip Concat Cos DepthToSpace Div Elu Equal Erf Exp Expand
-    Flatten Floor Gather GatherElements GatherND Gemm GlobalAveragePool GlobalMaxPool Greater
-    GreaterOrEqual HardSigmoid InstanceNormalization LeakyRelu Less LessOrEqual Log MatMul Max Min
-    Mod Mul Neg Not Or Pow PRelu Range Reciprocal Relu Round Selu Sigmoid Sign Sin Slice
-    Softplus SpaceToDepth Sqrt Squeeze Sub Sum Tanh Tile Transpose Unsqueeze Where"""
-_REDUCTIONS = "ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum"
+_DATA_DEPENDENT = "Loop", "Scan", "NonMaxSuppression"  # a CUDA graph's steps and shapes are fixed
 
 
 def _constant(layer: OnnxLayer) -> list[str]:
@@ -48,78 +48,6 @@ def _cast(layer: OnnxLayer) -> list[str]:
     return [layer.graph.node("Cast", layer.first, to=helper.np_dtype_to_tensor_dtype(wanted))]
 
 
-def _reshape(layer: OnnxLayer) -> list[str]:
-    """Reshape without a needless `allowzero`, which exporters set and TensorRT 8.5 lacks."""
-    return layer.restated(**({"allowzero": None} if layer.constant("shape").all() else {}))
-
-
-def _reduce(layer: OnnxLayer) -> list[str]:
-    if layer.constant("axes", ()).size:
-        return layer.restated(noop_with_empty_axes=None)
-    is_idle = layer.arguments.get("noop_with_empty_axes") and layer.kind != "ReduceL2"
-    return [layer.first] if is_idle else layer.restated(axes=None)
-
-
-def _split(layer: OnnxLayer) -> list[str]:
-    if "num_outputs" not in layer.arguments:
-        return layer.restated()
-    side, parts = layer.shape[layer.arguments.get("axis", 0)], len(layer.source.outputs)
-    most = math.ceil(side / parts)
-    lengths = [most] * (parts - 1)
-    return layer.restated(num_outputs=None, split=[*lengths, side - sum(lengths)])
-
-
-def _top(layer: OnnxLayer) -> list[str]:
-    return layer.restated(k=None, K=layer.constant("K", layer.arguments.get("k")).reshape(1))
-
-
-def _softmax(layer: OnnxLayer) -> list[str]:
-    if layer.opset >= 13:
-        return layer.restated()
-    # Before opset 13 it ran over all the axes from `axis` on.
-    graph, shape, axis = layer.graph, layer.shape, layer.arguments.get("axis", 1)
-    if math.prod(shape[axis:]) == shape[axis]:
-        return layer.restated(axis=axis)
-    rows = graph.node("Flatten", layer.first, axis=axis)
-    return [graph.reshape(graph.node(layer.kind, rows, axis=1), shape)]
-
-
-def _pad(layer: OnnxLayer) -> list[str]:
-    if layer.arguments.get("mode") == "wrap":
-        raise Unsupported("that wraps")
-    value = layer.arguments.get("constant_value", layer.arguments.get("value"))
-    return layer.restated(value=None, constant_value=value)
-
-
-def _window(layer: OnnxLayer) -> list[str]:
-    """Convolutions and pools, with their padding spelt out."""
-    given, sides = layer.arguments, layer.shape[2:]
-    if len(list(filter(None, layer.source.outputs))) > 1:
-        raise Unsupported("with indices")
-    ones = [1] * len(sides)
-    dilations = given.get("dilations", ones)
-    changes = {"auto_pad": None} | ({"dilations": None} if dilations == ones else {})
-    if not (mode := given.get("auto_pad", "")).startswith("SAME"):
-        return layer.restated(**changes)
-    kernel = given.get("kernel_shape") or layer.graph.shape(given["W"])[2:]
-    windows = [(k - 1) * d + 1 for k, d in zip(kernel, dilations, strict=True)]
-    pads = same_pads(sides, windows, given.get("strides", ones))
-    if mode == "SAME_LOWER":
-        pads = pads[len(sides) :] + pads[: len(sides)]
-    return layer.restated(pads=pads, **changes)
-
-
-def _resize(layer: OnnxLayer) -> list[str]:
-    given = layer.arguments
-    mode = given.get("coordinate_transformation_mode")
-    if mode in ("tf_crop_and_resize", "half_pixel_symmetric"):
-        raise Unsupported(f"with {mode}")
-    if layer.opset < 11:
-        given.update(coordinate_transformation_mode="asymmetric", nearest_mode="floor")
-    empty = [name for name in ("scales", "sizes") if not layer.constant(name, ()).size]
-    return layer.restated("Resize", **dict.fromkeys(["roi", *empty]))
-
-
 def _batch_norm(layer: OnnxLayer) -> list[str]:
     """Batch normalisation as a product and a sum, which then fold into the convolution before."""
     if layer.arguments.get("training_mode"):
@@ -133,78 +61,82 @@ def _batch_norm(layer: OnnxLayer) -> list[str]:
     return [layer.graph.plus(layer.graph.times(layer.first, factor), bias - mean * factor)]
 
 
-def _layer_norm(layer: OnnxLayer) -> list[str]:
-    """Layer normalisation, spelt out for TensorRT 8.5, and in FP32 since squares would overflow."""
-    graph, given = layer.graph, layer.arguments
-    axes = list(range(len(layer.shape))[given.get("axis", -1) :])
-    with graph.layer(layer.name, full_precision=True):
-        centred = graph.node("Sub", layer.first, graph.node("ReduceMean", layer.first, axes=axes))
-        variance = graph.node("ReduceMean", graph.node("Mul", centred, centred), axes=axes)
-        spread = graph.node("Sqrt", graph.plus(variance, given.get("epsilon", 1e-5)))
-        scaled = graph.node("Mul", graph.node("Div", centred, spread), given["Scale"])
-        return [graph.node("Add", scaled, given["B"]) if "B" in given else scaled]
-
-
-def _gated(layer: OnnxLayer) -> list[str]:
-    """Activations that are newer than TensorRT 8.5, each its input times a gate."""
-    graph, x = layer.graph, layer.first
-    if layer.kind == "Mish":
-        gate = graph.node("Tanh", graph.node("Softplus", x))
-    elif layer.kind == "HardSwish":
-        gate = graph.node("HardSigmoid", x, alpha=1 / 6, beta=0.5)
-    elif layer.kind == "Swish":
-        gate = graph.node("Sigmoid", graph.times(x, layer.arguments.get("alpha", 1)))
-    elif layer.arguments.get("approximate", "none") == "none":
-        gate = graph.times(graph.plus(graph.node("Erf", graph.times(x, 0.5**0.5)), 1), 0.5)
-    else:
-        raise Unsupported("by approximation")
-    return [graph.node("Mul", x, gate)]
-
-
-def _scatter(layer: OnnxLayer) -> list[str]:
-    if layer.arguments.get("reduction", "none") != "none":
-        raise Unsupported("with a reduction")
-    return layer.restated(reduction=None)
-
-
 def _identity(layer: OnnxLayer) -> list[str]:
     if layer.constant("training_mode", False):
         raise Unsupported("in training mode")
     return [layer.first]
 
 
-OPERATORS: dict[str, Callable[[OnnxLayer], list[str]]] = {
-    **dict.fromkeys(_PLAIN.split(), OnnxLayer.restated),
-    **dict.fromkeys(_REDUCTIONS.split(), _reduce),
-    **dict.fromkeys(("Conv", "MaxPool", "AveragePool"), _window),
-    **dict.fromkeys(("Mish", "HardSwish", "Swish", "Gelu"), _gated),
+def _dequantise(layer: OnnxLayer) -> list[str]:
+    """After a Quantize node, a clip to what the integers can hold: the network runs in floats."""
+    graph = layer.graph
+    scale, zero = layer.constant("x_scale"), layer.constant("x_zero_point", 0)
+    if layer.first in graph.constants or scale.size > 1:
+        return layer.restated()
+    step, origin = scale.item(), zero.item()
+    if (element := graph.types[layer.first].dtype).kind == "f":  # a uint8 input, held in floats
+        return [graph.times(graph.plus(layer.first, -origin), step)]
+    if (maker := graph.makers.get(layer.first)) and maker.op_type == "QuantizeLinear":
+        source, *grid = (*maker.input, "")[:3]
+        if [graph.constants.get(name, np.zeros(())).item(0) for name in grid] == [step, origin]:
+            limits = np.iinfo(element)
+            return [graph.clip(source, (limits.min - origin) * step, (limits.max - origin) * step)]
+    return layer.restated()
+
+
+def _non_zero(layer: OnnxLayer) -> list[str]:
+    if (values := layer.graph.constants.get(layer.first)) is None:
+        raise Unsupported("whose shape depends on the picture")
+    layer.graph.reserve(Type.checked(np.int64, [values.ndim, int(np.count_nonzero(values))]))
+    return [layer.graph.constant(np.nonzero(values), np.int64)]
+
+
+_WORKED_OUT: dict[str, Callable[[OnnxLayer], list[str]]] = {
     **dict.fromkeys(("Identity", "Dropout"), _identity),
-    **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
-    **dict.fromkeys(("Resize", "Upsample"), _resize),
     **dict.fromkeys(("Cast", "CastLike"), _cast),
     "BatchNormalization": _batch_norm,
     "Constant": _constant,
     "ConstantOfShape": _filled,
-    "ConvTranspose": OnnxLayer.restated,
-    "LayerNormalization": _layer_norm,
-    "Pad": _pad,
-    "Reshape": _reshape,
-    "ScatterND": _scatter,
+    "DequantizeLinear": _dequantise,
+    "NonZero": _non_zero,
     "Shape": _shape,
-    "Split": _split,
-    "TopK": _top,
+    "Size": lambda layer: [layer.graph.constant(np.prod(layer.shape), np.int64)],
 }
 
 
-def _translate(layer: Layer) -> dict[str, Value]:
-    tensors = OPERATORS[layer.node.kind](OnnxLayer(layer))
-    return dict(zip(filter(None, layer.node.source.outputs), map(Value, tensors), strict=False))
+def _branch(layer: Layer, walk: Walk) -> list[str]:
+    """The side of an If that its constant condition takes."""
+    taken = "then_branch" if layer.constant(0).item() else "else_branch"
+    [branch] = (one.g for one in layer.node.source.attributes if one.name == taken)
+    return [value.tensor for value in walk.evaluate(*(output.name for output in branch.output))]
+
+
+def dialect(get_walk: Callable[[], Walk]) -> Dialect:
+    """`get_walk` gives the walk that uses it, which an If needs for its branch."""
+
+    def translate(layer: Layer) -> dict[str, Value]:
+        kind = layer.node.kind
+        if kind == "If":
+            tensors = _branch(layer, get_walk())
+        elif "." in kind:
+            tensors = add_foreign(layer)
+        else:
+            rewrites = REWRITES if layer.graph.opset == OPSET else {}
+            copy = _WORKED_OUT.get(kind) or rewrites.get(kind, OnnxLayer.restated)
+            tensors = copy(OnnxLayer(layer))
+        pairs = zip(layer.node.source.outputs, tensors, strict=False)
+        return {name: Value(tensor) for name, tensor in pairs if name}
+
+    return Dialect(
+        lambda kind: kind not in _DATA_DEPENDENT,
+        translate,
+        "onnx",
+        _attribute,
+        lambda node: node.source.outputs[0],
+    )
 
 
 def _attribute(layer: Layer, name: str, default: object) -> object:
     values = {a.name: onnx.helper.get_attribute_value(a) for a in layer.node.source.attributes}
     value = values.get(name, default)
     return value.decode() if isinstance(value, bytes) else value
-
-
-DIALECT = Dialect(OPERATORS, _translate, "onnx", _attribute, lambda node: node.source.outputs[0])

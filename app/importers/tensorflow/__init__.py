@@ -6,12 +6,12 @@ from pathlib import Path
 from ...core.errors import ViewfinderError
 from ...core.geometry import Size
 from ...graph.spec import ModelSpec
-from .. import Request, heads
-from ..contract import Imported, Locate, ModelSummary, signature
-from ..faults import Misfit, blaming
-from ..layouts import Output, guessed_network
+from .. import BGR_BYTES, Request
+from ..contract import Imported, Locate, ModelSummary, Output, signature
+from ..faults import blaming
 from ..nhwc import Value, laid_out
-from ..picture import add_input, input_size, pixels_in_words, with_usual_pixels
+from ..notes import Notes
+from ..picture import add_input, add_raw_outputs, input_size, pixels_in_words, with_usual_pixels
 from ..tracer import Tracer
 from ..walk import Node, Walk, stated_shape
 from .file import attribute, maker_name, read_nodes
@@ -29,12 +29,10 @@ def convert(locate: Locate, request: Request) -> Imported:
     nodes, graph = read_nodes(path), Tracer(path.stem)
     with blaming(str(path)):
         image, fixed = _placeholder(path, nodes)
-        is_ssd, usual_size = is_detection_graph(nodes) and not request.tensors, None
+        is_ssd, notes = is_detection_graph(nodes) and not request.tensors, Notes()
         if _OPENPOSE_OUTPUT in nodes and not request.tensors:
-            request = request._replace(
-                layout=request.layout or "openpose", tensors=(_OPENPOSE_OUTPUT,)
-            )
-            usual_size = _OPENPOSE_SIZE
+            request = request._replace(tensors=(_OPENPOSE_OUTPUT,)).with_default(BGR_BYTES)
+            notes = Notes(task="openpose", size=_OPENPOSE_SIZE)
         element = attribute(image, "dtype")
         request = with_usual_pixels(request, (0, 255 if is_ssd or element == "uint8" else 1))
         stated = signature(image.name, element, [1, fixed[1], fixed[0], 3])
@@ -50,19 +48,14 @@ def convert(locate: Locate, request: Request) -> Imported:
             return spec
 
         if is_ssd:
-            if request.layout or request.classes or request.normalised:
-                raise Misfit("it is an SSD, which needs no layout, classes or normalised")
             ssd = Ssd(walk, nodes)
             spec = ssd.add_outputs(add_picture(input_size(path, ssd.size(), request)))
             return Imported(graph.model, graph.settle(spec), summary)
 
-        spec = add_picture(input_size(path, fixed, request, usual_size))
+        spec = add_picture(input_size(path, fixed, request, notes.size))
         outputs = _outputs(walk, [name.removesuffix(":0") for name in request.tensors])
-        with graph.layer("decode"):
-            spec = heads.by_request(graph, outputs, request, spec)
-        settled = graph.settle(spec)
-        guess = guessed_network([output.shape for output in outputs], spec, settled)
-        return Imported(graph.model, settled, summary, guess)
+        add_raw_outputs(graph, outputs)
+        return Imported(graph.model, graph.settle(spec), summary, outputs, notes)
 
 
 outline = convert  # the weights are in the same file
@@ -90,8 +83,9 @@ def _ends(nodes: Mapping[str, Node]) -> list[str]:
 
 def _outputs(walk: Walk, named: list[str]) -> list[Output]:
     """Translate the outputs that a card names, or else the file's own. Pictures are NCHW."""
-    graph, values = walk.graph, walk.evaluate(*walk.known(named) or walk.summary.outputs)
-    with graph.layer("decode"):
+    names = walk.known(named) or walk.summary.outputs
+    graph, values = walk.graph, walk.evaluate(*names)
+    with graph.layer("output"):
         shapes = [stated_shape(graph, value) for value in values]
         tensors = [laid_out(graph, v, s, len(s) == 4) for v, s in zip(values, shapes, strict=True)]
-    return [Output(tensor, graph.shape(tensor)) for tensor in tensors]
+    return [Output(t, graph.shape(t), name) for t, name in zip(tensors, names, strict=True)]

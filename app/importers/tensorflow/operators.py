@@ -164,4 +164,6 @@ def _attribute(layer: Layer, name: str, default: object) -> object:
     return NhwcLayer(layer.graph, layer.node, layer.inputs).attribute(name, default)
 
 
-DIALECT = Dialect(OPERATORS, _translate, "tensorflow", _attribute, lambda node: node.name)
+DIALECT = Dialect(
+    OPERATORS.__contains__, _translate, "tensorflow", _attribute, lambda node: node.name
+)

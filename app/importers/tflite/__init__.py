@@ -9,14 +9,15 @@ from ...core.errors import ViewfinderError
 from ...core.registry import plugin_layers
 from ...graph.builder import GraphBuilder
 from ...graph.spec import ModelSpec
-from .. import Request, heads
-from ..contract import Imported, LayerSummary, Locate, ModelSummary, signature
+from .. import Request
+from ..contract import Imported, LayerSummary, Locate, ModelSummary, Output, signature
 from ..faults import Damaged, Misfit, Unsupported, UnsupportedOperators, blaming
-from ..layouts import Output, guessed_network
+from ..metadata import read_metadata
 from ..nhwc import Value
-from ..picture import add_input, input_size, pixels_in_words, with_usual_pixels
+from ..notes import Notes
+from ..picture import add_input, add_raw_outputs, input_size, pixels_in_words, with_usual_pixels
 from .constants import TYPES, is_quantised, quantised_range
-from .file import Operator, Subgraph, Tensor, packed_labels, read_subgraph
+from .file import Operator, Subgraph, Tensor, packed_labels, packed_metadata, read_subgraph
 from .network import Layer, Network
 from .operators import OPERATORS, custom
 from .postprocess import POSTPROCESS, decode
@@ -28,6 +29,11 @@ def convert(locate: Locate, request: Request) -> Imported:
     subgraph = read_subgraph(path)
     net = Network(GraphBuilder(path.stem), request.batch)
     with blaming(str(path)):
+        notes = read_metadata(packed_metadata(path))._replace(has_either_unit=True)
+        if notes.maker and notes.task in ("detect", "classify"):
+            request = request._replace(usual_range=(0, 1))
+        else:  # the keypoints and masks of such a file have not been held to their maker's
+            notes = Notes()
         request, spec = _add_input(path, net, subgraph, request)
         operators = net.without_restatements(subgraph.operators)
     inputs, outputs = (
@@ -40,7 +46,7 @@ def convert(locate: Locate, request: Request) -> Imported:
     if any(layer.refusal is not None for layer in summary.layers):
         raise UnsupportedOperators(path, summary)
     with blaming(str(path)):
-        spec = _add_outputs(path, net, subgraph, request, spec)
+        spec, raw = _add_outputs(path, net, subgraph, spec)
     net.graph.finish(spec.to_text())
     try:  # so the sizes that the file declares, and that were held to our limits, are the true ones
         onnx.shape_inference.infer_shapes(net.graph.model, check_type=True, strict_mode=True)
@@ -49,8 +55,8 @@ def convert(locate: Locate, request: Request) -> Imported:
         raise ViewfinderError(
             f"{path} has layers that do not fit ({cause}). Export it again."
         ) from None
-    guess = guessed_network([tensor.shape for tensor in subgraph.outputs], spec, spec)
-    return Imported(net.graph.model, spec, summary, guess)
+    spec = replace(spec, labels="\n".join(notes.labels) or packed_labels(path))
+    return Imported(net.graph.model, spec, summary, raw, notes)
 
 
 outline = convert  # the weights are in the same file
@@ -71,7 +77,7 @@ def _add_input(
         raise ViewfinderError(f"{path} takes pictures of any size. Export it with a fixed one.")
     size = input_size(path, (width, height), request)
     # A quantised input takes the pixels as they are. TensorFlow's detectors take -1 to 1.
-    of_floats = (0, 1) if request.layout else (-1, 1)
+    of_floats = request.usual_range or (-1, 1)
     unquantised = of_floats if image.type.startswith("FLOAT") else (0, 255)
     usual_range = quantised_range(image) if is_quantised(image) else unquantised
     request = with_usual_pixels(request, usual_range)
@@ -117,21 +123,23 @@ def _add_layer(net: Network, operator: Operator) -> None:
 
 
 def _add_outputs(
-    path: Path, net: Network, subgraph: Subgraph, request: Request, spec: ModelSpec
-) -> ModelSpec:
+    path: Path, net: Network, subgraph: Subgraph, spec: ModelSpec
+) -> tuple[ModelSpec, list[Output]]:
+    """Decode an SSD's outputs. Those of any other network are returned, for a task to decode."""
+
     def output(tensor: Tensor) -> Output:
-        nchw = len(tensor.shape) == 4
-        return Output(net.laid_out(tensor, nchw), tuple(net.shape(tensor, nchw)))
+        nchw = len(tensor.shape) == 4 and subgraph.inputs[0].shape[3] == 3  # else it is so already
+        return Output(net.laid_out(tensor, nchw), tuple(net.shape(tensor, nchw)), tensor.name)
 
     try:
         with net.graph.layer("decode", full_precision=True):
             for operator in subgraph.operators:
                 if operator.kind == POSTPROCESS:
-                    spec = decode(Layer(net, operator), spec)
-                    return replace(spec, labels=packed_labels(path))
+                    return decode(Layer(net, operator), spec), []
             if not subgraph.outputs:
                 raise Damaged("it has no outputs")
             outputs = [output(tensor) for tensor in subgraph.outputs]
-            return heads.by_request(net.graph, outputs, request, spec)
+        add_raw_outputs(net.graph, outputs)
+        return spec, outputs
     except Unsupported as error:
         raise Misfit(error) from None

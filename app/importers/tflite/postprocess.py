@@ -5,9 +5,9 @@ from dataclasses import replace
 from flatbuffers import flexbuffers
 
 from ...graph.spec import ModelSpec
-from .. import heads
+from ..box_coder import decode_ssd
+from ..contract import Output
 from ..faults import Damaged
-from ..layouts import Output
 from .network import Layer
 
 POSTPROCESS = "TFLite_Detection_PostProcess"
@@ -40,7 +40,7 @@ def decode(layer: Layer, spec: ModelSpec) -> ModelSpec:
     overlap, count = options["nms_iou_threshold"], int(options["max_detections"])
     if not (min(scales) > 0 and 0 <= overlap <= 1 and count > 0):
         raise Damaged("its options are out of range")
-    heads.ssd(layer.graph, codes, scores, anchors, scales, classes, spec.size)
+    decode_ssd(layer.graph, codes, scores, anchors, scales, classes, spec.size)
     return replace(
         spec,
         kind="boxes",

@@ -22,17 +22,20 @@ _MOST_GROWTH = math.log(1000 / 16)
 
 def convert(locate: Locate, request: Request) -> Imported:
     path, limit = locate("weights"), request.size or _LIMIT
+    options = rcnn.Options(*request.options)
     size, mean, std = rcnn.input_size(limit, 32), request.mean or _MEAN, request.std or _STD
     red, green, blue = (255 * level for level in mean)  # it pads after normalising, with zeros
-    fitting = Fitting(limit, request.short_side, centred=False, padding=(red, green, blue))
-    rules = _conventions(request, size, fitting)
-    spec = ModelSpec("mask-rcnn", size, 1 / 255, 0, letterbox=True, overlap=0.5, conventions=rules)
+    fitting = Fitting(limit, options.short_side, centred=False, padding=(red, green, blue))
+    rules = _conventions(options, size, fitting)
+    spec = ModelSpec(
+        "mask-rcnn", size, 1 / 255, 0, letterbox=True, score=0.5, overlap=0.5, conventions=rules
+    )
     with blaming(str(path)), open_tensors(path) as tensors:
         renamed = {current_name(name): stored for name, stored in tensors.items()}
         checkpoint = Checkpoint(path, renamed, "torchvision's maskrcnn_resnet50_fpn")
-        epsilon = likeliest_epsilon(checkpoint) if request.epsilon is None else request.epsilon
+        epsilon = likeliest_epsilon(checkpoint) if options.epsilon is None else options.epsilon
         layers = Layers(checkpoint, epsilon)
-        backbone = layers.backbone(mean, std, rcnn.anchor_shapes(request)[1])
+        backbone = layers.backbone(mean, std, rcnn.anchor_shapes(options)[1])
         boxes, masks = layers.box_head(), layers.mask_head()
         checkpoint.finish()
         pixels = f"RGB from 0 to 1, less {list(mean)}, over {list(std)}"
@@ -42,10 +45,10 @@ def convert(locate: Locate, request: Request) -> Imported:
 outline = convert
 
 
-def _conventions(request: Request, size: Size, fitting: Fitting) -> Conventions:
-    (sizes, ratios), levels = rcnn.anchor_shapes(request), level_sizes(size)
+def _conventions(options: rcnn.Options, size: Size, fitting: Fitting) -> Conventions:
+    (sizes, ratios), levels = rcnn.anchor_shapes(options), level_sizes(size)
     anchors = tuple(_anchors(*level, ratios, size) for level in zip(sizes, levels, strict=True))
-    proposals, detections = rcnn.counts(request)
+    proposals, detections = rcnn.counts(options)
     scales = tuple((1 / stride, 1 / stride) for stride in STRIDES[:-1])
     return Conventions(
         fitting,

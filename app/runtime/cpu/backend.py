@@ -14,14 +14,17 @@ import onnxruntime
 
 from ...core import heap
 from ...core.frame import Floats, Frame
+from ...core.geometry import Size
 from ...graph.conventions import Pooling, Sieve
 from ..contract import Gpu, Normalisation, Outputs, Seconds, Step, Target
 from .decode_nms import CpuDecodeNms, CpuRegions
 from .gather_masks import CpuGatherMasks
+from .kept_rows import CpuAssembleMasks, CpuGatherRows
 from .network import CpuHead, CpuNetwork, run_built
 from .nms import CpuNms
 from .paf_grouping import CpuPafGrouping
 from .roi_align import CpuRoiAlign
+from .rotated_nms import CpuRotatedNms
 from .warp import CpuWarp
 from .weighted_nms import CpuWeightedNms
 
@@ -44,7 +47,7 @@ class CpuDownload:
     def __init__(self, tensors: Mapping[str, Floats]) -> None:
         self.arrays = dict(tensors)
 
-    def run(self) -> None:
+    def run(self, count: int | None = None) -> None:
         """Do nothing: the tensors are on the host already."""
 
 
@@ -87,6 +90,17 @@ class CpuStream:
 
     def nms(self, boxes: Floats, scores: Floats) -> CpuNms:
         return CpuNms(boxes, scores)
+
+    def rotated_nms(self, boxes: Floats, scores: Floats, oriented: Floats) -> CpuRotatedNms:
+        return CpuRotatedNms(boxes, scores, oriented)
+
+    def gather_rows(self, nms: CpuNms, rows: Floats) -> CpuGatherRows:
+        return CpuGatherRows(nms, rows)
+
+    def assemble_masks(
+        self, nms: CpuNms, boxes: Floats, weights: Floats, prototypes: Floats, size: Size, most: int
+    ) -> CpuAssembleMasks:
+        return CpuAssembleMasks(nms, boxes, weights, prototypes, size, most)
 
     def weighted_nms(self, boxes: Floats, scores: Floats) -> CpuWeightedNms:
         return CpuWeightedNms(boxes, scores)

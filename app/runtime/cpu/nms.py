@@ -56,40 +56,46 @@ def candidates(scores: Floats, quads: Floats, criteria: Criteria) -> tuple[Indic
     return passed[np.argsort(-flat[passed], kind="stable")], int(invalid.sum())
 
 
-def _select(boxes: Floats, scores: Floats, criteria: Criteria, to: Affine, size: Size) -> Selected:
-    # As in Darknet, overlap is measured in fractions of the frame. That matters to DIoU.
-    to_unit = to.then(Affine.scaling(1 / size[0], 1 / size[1]))
-    scale = np.array((to_unit.xx, to_unit.yy) * 2, np.float32)
-    shift = np.array((to_unit.x0, to_unit.y0) * 2, np.float32)
-    passed, invalid = candidates(scores, boxes, criteria)
-    rows, classes = np.divmod(passed[:MAX_CANDIDATES], scores.shape[1])
-    with np.errstate(all="ignore"):
-        boxes = boxes[rows] * scale + shift
-        clipped = boxes.clip(0, 1)
-        seen = np.flatnonzero(np.all(clipped[:, 2:] > clipped[:, :2], axis=1))
-        kinds = classes[seen] if criteria.by_class else np.zeros_like(seen)
-        kept = seen[suppress(boxes[seen], kinds, criteria, MAX_DETECTIONS)]
-    return Selected(
-        boxes=clipped[kept] * np.array(size * 2, np.float32),
-        scores=scores[rows[kept], classes[kept]],
-        classes=classes[kept].astype(np.int32),
-        candidates=len(passed),
-        invalid=invalid,
-    )
-
-
 class CpuNms:
     def __init__(self, boxes: Floats, scores: Floats) -> None:
         self._boxes, self._scores = boxes, scores
+        self.kept_rows: list[Indices] = []  # of each slot
 
     def set_params(self, criteria: Criteria, places: Sequence[tuple[Affine, Size]]) -> None:
         self._criteria, self._places = criteria, places
 
     def run(self, count: int | None = None) -> None:
-        self._selected = [
-            _select(self._boxes[slot], self._scores[slot], self._criteria, *place)
-            for slot, place in enumerate(self._places[:count])
-        ]
+        done = [self._select(slot, *place) for slot, place in enumerate(self._places[:count])]
+        self._selected, self.kept_rows = [own for own, _ in done], [rows for _, rows in done]
 
     def read(self) -> list[Selected]:
         return self._selected
+
+    def _select(self, slot: int, to_frame: Affine, size: Size) -> tuple[Selected, Indices]:
+        # As in Darknet, overlap is measured in fractions of the frame. That matters to DIoU.
+        to_unit = to_frame.then(Affine.scaling(1 / size[0], 1 / size[1]))
+        scale = np.array((to_unit.xx, to_unit.yy) * 2, np.float32)
+        shift = np.array((to_unit.x0, to_unit.y0) * 2, np.float32)
+        scores = self._scores[slot]
+        passed, invalid = candidates(scores, self._boxes[slot], self._criteria)
+        rows, classes = np.divmod(passed[:MAX_CANDIDATES], scores.shape[1])
+        with np.errstate(all="ignore"):
+            boxes = self._boxes[slot, rows] * scale + shift
+            clipped = boxes.clip(0, 1)
+            is_seen = np.all(clipped[:, 2:] > clipped[:, :2], axis=1)
+            kinds = classes if self._criteria.by_class else np.zeros_like(classes)
+            kept = self._suppress(slot, rows, boxes, kinds, np.flatnonzero(is_seen))
+        selected = Selected(
+            boxes=clipped[kept] * np.array(size * 2, np.float32),
+            scores=scores[rows[kept], classes[kept]],
+            classes=classes[kept].astype(np.int32),
+            candidates=len(passed),
+            invalid=invalid,
+        )
+        return selected, rows[kept]
+
+    def _suppress(
+        self, slot: int, rows: Indices, boxes: Floats, kinds: Indices, seen: Indices
+    ) -> Indices:
+        """Which of the candidates stay. Only those that are `seen` in the frame may."""
+        return seen[suppress(boxes[seen], kinds[seen], self._criteria, MAX_DETECTIONS)]

@@ -21,7 +21,8 @@ class GpuDownload:
             self.arrays[name] = host.view(np.float32).reshape(shape)
             self._copies.append((source, target, count))
 
-    def run(self) -> None:
-        for source, target, count in self._copies:
-            blocks = -(-count // _THREADS)
-            launch("download.cu", "download", self._stream, blocks, _THREADS, source, target, count)
+    def run(self, count: int | None = None) -> None:
+        """Copy all slots, whatever their count."""
+        for source, target, size in self._copies:
+            blocks = -(-size // _THREADS)
+            launch("download.cu", "download", self._stream, blocks, _THREADS, source, target, size)

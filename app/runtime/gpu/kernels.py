@@ -13,13 +13,21 @@ from cuda.bindings import nvrtc
 from ...core.files import cache_folder, replacing
 from ...core.settings import MAX_PROPOSALS
 from ...graph.spec import LIMBS, PARTS
-from ..contract import MAX_BLENDED, MAX_CANDIDATES, MAX_DETECTIONS, MAX_PEAKS, Unavailable
+from ..contract import (
+    LEVELS_PER_LOGIT,
+    MAX_BLENDED,
+    MAX_CANDIDATES,
+    MAX_DETECTIONS,
+    MAX_PEAKS,
+    Unavailable,
+)
 from . import driver_version
 from .device import Device, check, current_device
 
 SOURCES = tuple(sorted(f.name for f in files(__package__).iterdir() if f.name.endswith(".cu")))
-_HEADERS = "suppress.cuh", "regions.cuh"
+_HEADERS = "suppress.cuh", "nms.cuh", "regions.cuh"
 _CONSTANTS = {
+    "LEVELS_PER_LOGIT": LEVELS_PER_LOGIT,
     "MAX_BLENDED": MAX_BLENDED,
     "MAX_CANDIDATES": MAX_CANDIDATES,
     "MAX_DETECTIONS": MAX_DETECTIONS,

@@ -1,27 +1,6 @@
 // Thresholds and per-class non-maximum suppression. The reference is cpu/nms.py.
 
-#include "suppress.cuh"
-
-// Packed by nms.py.
-struct Criteria {
-    float score;
-    Rivalry rivalry;
-    float scale_x, scale_y, shift_x, shift_y;  // from the network's input to fractions of the frame
-    float width, height;  // 0 for a slot that is idle
-    unsigned char wanted[1];  // runs on, a bit a class
-};
-
-// In host memory; read by nms.py.
-struct Selected {
-    int count, candidates, invalid, unused;
-    float4 boxes[MAX_DETECTIONS];
-    float scores[MAX_DETECTIONS];
-    int classes[MAX_DETECTIONS];
-};
-
-__device__ const Criteria& criteria_of(int slot, const char* parameters, long long stride) {
-    return *reinterpret_cast<const Criteria*>(parameters + slot * stride);
-}
+#include "nms.cuh"
 
 // A thread for each score of each slot.
 extern "C" __global__ void gather(const char* __restrict__ parameters, long long stride,
@@ -39,36 +18,28 @@ extern "C" __global__ void gather(const char* __restrict__ parameters, long long
            counts + slot);
 }
 
-__device__ float4 clip(float4 box) {
-    return {__saturatef(box.x), __saturatef(box.y), __saturatef(box.z), __saturatef(box.w)};
-}
-
-__device__ bool is_visible(float4 box) {
-    const float4 inside = clip(box);
-    return inside.z > inside.x && inside.w > inside.y;
-}
-
 // A block for each slot.
 extern "C" __global__ void __launch_bounds__(THREADS)
     suppress(const char* __restrict__ parameters, long long stride, const float4* __restrict__ boxes,
              long long rows, long long class_count, const Key* __restrict__ keys, Counts* counts,
-             Selected* out) {
+             Selected* out, Kept* kept_rows) {
     __shared__ Key best[MAX_CANDIDATES];
     __shared__ float4 kept_boxes[MAX_DETECTIONS];
     __shared__ int kept_labels[MAX_DETECTIONS];
     __shared__ float kept_scores[MAX_DETECTIONS];
 
     boxes += blockIdx.x * rows, keys += blockIdx.x * rows * class_count;
-    counts += blockIdx.x, out += blockIdx.x;
+    counts += blockIdx.x, out += blockIdx.x, kept_rows += blockIdx.x;
     const Criteria c = criteria_of(blockIdx.x, parameters, stride);
     const Counts found = *counts;
     const auto decode = [&](unsigned place) {
-        const float4 raw = boxes[place / unsigned(class_count)];
-        const float4 box = {raw.x * c.scale_x + c.shift_x, raw.y * c.scale_y + c.shift_y,
-                            raw.z * c.scale_x + c.shift_x, raw.w * c.scale_y + c.shift_y};
+        const float4 box = in_frame(boxes[place / unsigned(class_count)], c);
         return Candidate{box, int(place % unsigned(class_count)), is_visible(box)};
     };
-    const auto keep = [&](int slot, Key key, const Candidate&) { kept_scores[slot] = score_of(key); };
+    const auto keep = [&](int slot, Key key, const Candidate&) {
+        kept_scores[slot] = score_of(key);
+        kept_rows->rows[slot] = place_of(key) / unsigned(class_count);
+    };
     const int count = sort_best(keys, found.candidates, MAX_CANDIDATES, best);
     const int kept =
         suppress_greedily(best, count, MAX_DETECTIONS, c.rivalry, decode, keep, kept_boxes, kept_labels);
@@ -80,7 +51,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         out->classes[i] = kept_labels[i];
     }
     if (threadIdx.x == 0) {
-        out->count = kept, out->candidates = found.candidates, out->invalid = found.invalid;
+        kept_rows->count = out->count = kept;
+        out->candidates = found.candidates, out->invalid = found.invalid;
         *counts = {0, 0};  // ready for the next frame
     }
 }

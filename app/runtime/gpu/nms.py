@@ -1,4 +1,4 @@
-"""The host's side of nms.cu."""
+"""The host's side of nms.cu and rotated_nms.cu."""
 
 import math
 import struct
@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...core.geometry import Affine, Size
-from ..contract import MAX_DETECTIONS, Criteria, Selected
+from ..contract import MAX_CANDIDATES, MAX_DETECTIONS, Criteria, Selected
 from .kernels import launch
 from .memory import DeviceTensor, Workspace
 
@@ -21,6 +21,7 @@ _SELECTED = np.dtype(
     ]
 )
 GATHER_THREADS, SUPPRESS_THREADS = 256, 1024
+_KEPT_BYTES, _GAUSSIAN_BYTES = 4 * (1 + MAX_DETECTIONS), 24
 
 
 def criteria_size(places: int, class_count: int) -> int:
@@ -44,7 +45,13 @@ def _packed_slot(criteria: Criteria, to_frame: Affine, size: Size, classes: int)
 
 
 class GpuNms:
-    def __init__(self, space: Workspace, boxes: DeviceTensor, scores: DeviceTensor) -> None:
+    def __init__(
+        self,
+        space: Workspace,
+        boxes: DeviceTensor,
+        scores: DeviceTensor,
+        oriented: DeviceTensor | None = None,
+    ) -> None:
         self._stream, self._boxes, self._scores = space.stream, boxes, scores
         capacity, _, self._class_count = scores.shape
         self._stride = -(-criteria_size(6, self._class_count) // 4) * 4
@@ -52,6 +59,11 @@ class GpuNms:
         self._host = self._parameters.host.data
         self._keys = space.zeros(8 * math.prod(scores.shape))
         self._counts = space.zeros(8 * capacity)
+        self.kept_rows = space.zeros(_KEPT_BYTES * capacity)
+        self._source, self._rotation = "nms.cu", list[int]()
+        if oriented:
+            shapes = space.zeros(_GAUSSIAN_BYTES * MAX_CANDIDATES * capacity)
+            self._source, self._rotation = "rotated_nms.cu", [oriented.address, shapes]
         host, self._selected = space.mapped(_SELECTED.itemsize * capacity)
         fields = (host.view(_SELECTED)[name] for name in _SELECTED.names or ())
         self._slots, self._in_use = list(zip(*fields, strict=True)), 0
@@ -68,7 +80,8 @@ class GpuNms:
         blocks = -(-count * rows * classes // GATHER_THREADS)
         gather = *shared, self._scores.address, count
         launch("nms.cu", "gather", self._stream, blocks, GATHER_THREADS, *gather)
-        launch("nms.cu", "suppress", self._stream, count, SUPPRESS_THREADS, *shared, self._selected)
+        suppress = *shared, self._selected, self.kept_rows, *self._rotation
+        launch(self._source, "suppress", self._stream, count, SUPPRESS_THREADS, *suppress)
 
     def read(self) -> list[Selected]:
         selected = []

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...core.frame import Floats
+from ...core.geometry import Size
 from ...graph.conventions import Pooling, Sieve
 from ..contract import Network, Normalisation, Step
 from .captured_graph import GpuCapturedGraph
 from .decode_nms import GpuDecodeNms
 from .download import GpuDownload
 from .gather_masks import GpuGatherMasks
+from .kept_rows import GpuAssembleMasks, GpuGatherRows
 from .memory import DeviceTensor, Workspace
 from .nms import GpuNms
 from .paf_grouping import GpuPafGrouping
@@ -35,6 +37,28 @@ class GpuStream(Workspace):
     def nms(self, boxes: DeviceTensor, scores: DeviceTensor) -> GpuNms:
         self.device.enter()
         return GpuNms(self, boxes, scores)
+
+    def rotated_nms(
+        self, boxes: DeviceTensor, scores: DeviceTensor, oriented: DeviceTensor
+    ) -> GpuNms:
+        self.device.enter()
+        return GpuNms(self, boxes, scores, oriented)
+
+    def gather_rows(self, nms: GpuNms, rows: DeviceTensor) -> GpuGatherRows:
+        self.device.enter()
+        return GpuGatherRows(self, nms, rows)
+
+    def assemble_masks(
+        self,
+        nms: GpuNms,
+        boxes: DeviceTensor,
+        weights: DeviceTensor,
+        prototypes: DeviceTensor,
+        size: Size,
+        most: int,
+    ) -> GpuAssembleMasks:
+        self.device.enter()
+        return GpuAssembleMasks(self, nms, boxes, weights, prototypes, size, most)
 
     def weighted_nms(self, boxes: DeviceTensor, scores: DeviceTensor) -> GpuWeightedNms:
         self.device.enter()

@@ -1,1 +1,18 @@
-"""Detectors."""
+"""Detection: a box, a class and a score for each object."""
+
+from ..contract import Task
+from .head import head
+from .options import read_network, with_labels
+from .stage import Detector
+
+TASK = Task(
+    name="detect",
+    kind="boxes",
+    card=("task", "detect"),
+    read_network=read_network,
+    complete=with_labels,
+    head=head,
+    stage=Detector,
+    importers=("onnx", "tensorflow", "tflite", "darknet"),
+    batches=True,
+)

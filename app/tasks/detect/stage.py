@@ -1,60 +1,70 @@
-"""One-stage detectors such as YOLO and SSD: warp, network and NMS, as one graph a batch size."""
+"""One-stage detectors such as YOLO, SSD and DETR: warp, network and NMS, as one graph."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from ...core.geometry import Affine
 from ...core.objects import Objects
-from ...engines.built import BuiltModel
-from ...runtime.contract import Criteria, FirstSlots, Selected, Slot, Stream, batch_sizes
+from ...runtime.contract import BatchedStep, Criteria, Nms, Selected, Slot, Stream, Tensor
 from ..contract import Memory, Output
+from ..placing import BatchGraphs, in_frame
+from ..runnable import Runnable
 
 
 class Detector:
+    """A task that gives more than boxes overrides `_postprocess` and `_read`."""
+
     suppresses, remembers = True, False
 
-    def __init__(self, stream: Stream, built: BuiltModel) -> None:
-        self.name, self.labels, self.criteria = built.model.name, built.labels, built.criteria
-        self._maps, self._best = built.maps, slice(built.most_objects)
-
-        network = stream.network(built.network, built.max_batch)
-        self._warp = stream.warp(network.tensors["image"], built.normalisation)
-        self._nms = stream.nms(network.tensors["boxes"], network.tensors["scores"])
-        self._graphs = {
-            size: stream.capture(
-                {
-                    "preprocess": FirstSlots(self._warp, size),
-                    "inference": FirstSlots(network, size),
-                    "postprocess": FirstSlots(self._nms, size),
-                }
-            )
-            for size in batch_sizes(built.max_batch)
+    def __init__(self, stream: Stream, model: Runnable) -> None:
+        self.name, self.labels, self.criteria = model.name, model.labels, model.criteria
+        self._model, self._best = model, slice(model.most_objects)
+        network = stream.network(model.network, model.max_batch)
+        self._warp = stream.warp(network.tensors["image"], model.normalisation)
+        self._nms, after = self._postprocess(stream, network.tensors)
+        steps: dict[str, Sequence[BatchedStep]] = {
+            "preprocess": [self._warp],
+            "inference": [network],
+            "postprocess": [self._nms, *after],
         }
+        self._graphs = BatchGraphs(stream, model.max_batch, steps)
+
+    def _postprocess(
+        self, stream: Stream, tensors: dict[str, Tensor]
+    ) -> tuple[Nms, Sequence[BatchedStep]]:
+        """The suppression, and the steps that follow it."""
+        return stream.nms(tensors["boxes"], tensors["scores"]), ()
 
     def submit(self, slots: Sequence[Slot], criteria: Criteria, memory: Memory) -> None:
-        self._regions, samples, places = [slot.region for slot in slots], [], []
+        # Not the slots themselves, which would hold their frames.
+        self._regions = [slot.region for slot in slots]
+        self._frames = [slot.image.frame.size for slot in slots]
+        self._to_frames, samples, places = [], [], []
         for region in self._regions:
-            to_region, sampling = self._maps(region.size)
-            if region.left or region.top:
-                sampling = sampling.then(Affine(x0=region.left, y0=region.top))
-            samples.append(sampling)
+            to_region, sampling = self._model.maps(region.size)
+            self._to_frames.append(in_frame(to_region, region))
+            samples.append(in_frame(sampling, region))
             places.append((to_region, region.size))
         self._warp.set_params(slots, samples)
         self._nms.set_params(criteria.with_the_weak, places)
-        self._graph = next(graph for size, graph in self._graphs.items() if size >= len(slots))
-        self._graph.launch()
+        self._graph = self._graphs.launch(len(slots))
 
     def collect(self) -> Output:
         seconds, selected = self._graph.wait(), self._nms.read()
         for own, (left, top, _, _) in zip(selected, self._regions, strict=True):
             if left or top:
                 own.boxes[:] += left, top, left, top
-        return Output([*map(self._objects, selected)], [own.invalid for own in selected], seconds)
+        found = [self._read(slot, own) for slot, own in enumerate(selected)]
+        invalid = [own.invalid + more for own, (_, more) in zip(selected, found, strict=True)]
+        return Output([objects for objects, _ in found], invalid, seconds)
 
-    def _objects(self, selected: Selected) -> Objects:
-        return Objects(
-            model=self.name,
-            labels=self.labels,
-            boxes=selected.boxes[self._best],
-            scores=selected.scores[self._best],
-            classes=selected.classes[self._best],
-        )
+    def _read(self, slot: int, selected: Selected) -> tuple[Objects, int]:
+        """A slot's objects, and how many values after the suppression were not numbers."""
+        return self._objects(selected), 0
+
+    def _objects(self, selected: Selected, **more: Any) -> Objects:
+        fields: dict[str, Any] = {
+            "boxes": selected.boxes[self._best],
+            "scores": selected.scores[self._best],
+            "classes": selected.classes[self._best],
+        }
+        return Objects(model=self.name, labels=self.labels, **fields | more)

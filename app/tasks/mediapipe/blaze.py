@@ -7,9 +7,11 @@ import numpy as np
 from ...core.frame import Floats
 from ...core.geometry import Affine, tensor_to_frame
 from ...core.objects import Objects
-from ...engines.built import BuiltModel
+from ...core.settings import Settings
 from ...runtime.contract import Criteria, Seconds, Slot, Stream
-from ..contract import Memory, Output
+from ..contract import Memory, Output, Task
+from ..runnable import Runnable
+from . import anchors
 
 
 def as_mediapipe_samples(to_frame: Affine) -> Affine:
@@ -24,16 +26,16 @@ def as_mediapipe_samples(to_frame: Affine) -> Affine:
 class Blaze:
     suppresses, remembers = True, False
 
-    def __init__(self, stream: Stream, built: BuiltModel) -> None:
-        self.name, self.labels = built.model.name, built.labels
-        self.criteria = built.criteria
-        self._size, self._letterbox = built.spec.size, built.letterbox
-        self._count = built.most_objects
-        numbered = tuple(map(str, range(built.spec.points)))
-        self._keypoint_names = built.model.keypoints or numbered
+    def __init__(self, stream: Stream, model: Runnable) -> None:
+        self.name, self.labels = model.name, model.labels
+        self.criteria = model.criteria
+        self._size, self._letterbox = model.spec.size, model.letterbox
+        self._count = model.most_objects
+        numbered = tuple(map(str, range(model.spec.points)))
+        self._keypoint_names = model.spec.point_names or numbered
 
-        network = stream.network(built.network)
-        self._warp = stream.warp(network.tensors["image"], built.normalisation)
+        network = stream.network(model.network)
+        self._warp = stream.warp(network.tensors["image"], model.normalisation)
         self._weighted_nms = stream.weighted_nms(
             network.tensors["boxes"], network.tensors["scores"]
         )
@@ -76,3 +78,16 @@ class Blaze:
             keypoints=np.dstack([points, np.broadcast_to(scores[:, None], points.shape[:2])]),
         )
         return Output([found], [invalid], seconds)
+
+
+TASK = Task(
+    name="blaze",
+    kind="blaze",
+    card=("stage", "blaze"),
+    read_network=anchors.read_network,
+    head=anchors.head,
+    stage=Blaze,
+    settings=Settings(score=0.5, overlap=0.3),
+    importers=("tflite",),
+    keeps_weak=False,
+)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ...core.frame import Floats
 from .crops import Crop, as_complex, turn_upright
+from .family import Family
 from .landmarks import Landmarks, Sighting, Track
 
 _FINGERS = "index_finger", "middle_finger", "ring_finger", "pinky"
@@ -48,7 +49,12 @@ class Hands(Landmarks):
         return track.smoother(landmarks, seconds, _BETAS + _BETAS_BY_SIZE / size)
 
     def extras(self, sightings: Sequence[Sighting], landmarks: Floats) -> dict[str, NDArray[Any]]:
+        if "handedness" not in self._download.arrays:
+            return super().extras(sightings, landmarks)
         # The network names hands as they look in a mirror, and gives its belief in "left".
         is_right = [(seen.handedness > 0.5) != self.settings.mirrored for seen in sightings]
         sides = np.array(["right" if right else "left" for right in is_right], str)
         return {"handedness": sides, **super().extras(sightings, landmarks)}
+
+
+TASK = Family(21, detector_keypoints=3, objects=2).task("hands", ("stage", "hands"), Hands)

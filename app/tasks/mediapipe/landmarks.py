@@ -1,4 +1,4 @@
-"""What hands and pose share: a detector finds crops, and landmarks then follow their object.
+"""The stage of hands, poses and face meshes: a detector finds crops, and landmarks follow them.
 
 The next crop comes from the last landmarks, so the detector is idle while all objects are tracked.
 """
@@ -16,9 +16,9 @@ from ...core.frame import Bytes, Floats, Frame
 from ...core.geometry import Size
 from ...core.mask import Mask
 from ...core.objects import Objects
-from ...engines.built import BuiltModel
 from ...runtime.contract import Criteria, Seconds, Slot, Steps, Stream, add_seconds
 from ..contract import Memory, Output
+from ..runnable import Runnable
 from .blaze import Blaze, as_mediapipe_samples
 from .crops import Crop, as_complex
 from .smoothing import Smoother
@@ -52,17 +52,18 @@ class Landmarks:
     search_interval: ClassVar[int] = 1  # frames between the detector's runs, while any is tracked
     suppresses = remembers = True
 
-    def __init__(self, stream: Stream, built: BuiltModel) -> None:
-        assert built.detector
-        self.name, self.labels = built.model.name, built.labels
-        self.criteria = built.criteria
-        self.settings, self.detections = built.model.settings, 0  # how often the detector ran
-        self._count = built.most_objects or 1
-        self._side, self._batch = built.spec.size[0], built.spec.batch
-        self._detector = Blaze(stream, built.detector)
+    def __init__(self, stream: Stream, model: Runnable) -> None:
+        assert model.detector
+        self.name, self.labels = model.name, model.labels
+        self.criteria = model.criteria
+        self.settings, self.detections = model.settings, 0  # how often the detector ran
+        self._count = model.most_objects or 1
+        self._side, self._batch = model.spec.size[0], model.spec.batch
+        self._has_world = model.spec.has_world
+        self._detector = Blaze(stream, model.detector)
 
-        network = stream.network(built.network)
-        edges_repeated = built.normalisation._replace(padding=None)
+        network = stream.network(model.network)
+        edges_repeated = model.normalisation._replace(padding=None)
         self._warp = stream.warp(network.tensors["image"], edges_repeated)
         outputs = {name: network.tensors[name] for name in _OUTPUTS if name in network.tensors}
         self._download = stream.download(outputs)
@@ -88,7 +89,8 @@ class Landmarks:
         return False
 
     def extras(self, sightings: Sequence[Sighting], landmarks: Floats) -> dict[str, NDArray[Any]]:
-        return {"depth": landmarks[..., 2], "world": landmarks[..., 4:]}
+        world = {"world": landmarks[..., 4:]} if self._has_world else {}
+        return {"depth": landmarks[..., 2], **world}
 
     def submit(self, slots: Sequence[Slot], criteria: Criteria, memory: Memory) -> None:
         self._seconds: Seconds = {}

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.frame import Floats
 from .crops import Crop, as_complex, turn_upright
+from .family import Family
 from .landmarks import Landmarks, Track
 
 _SIDES = "left", "right"
@@ -73,3 +74,6 @@ class Pose(Landmarks):
         smooth = track.smoother(landmarks, seconds, _BETAS + _BETAS_BY_SIZE / size)
         track.crop = _crop(*as_complex(smooth[_GUIDES]))
         return smooth if self.settings.smooth else landmarks
+
+
+TASK = Family(39, detector_keypoints=2, objects=1).task("blazepose", ("stage", "pose"), Pose)

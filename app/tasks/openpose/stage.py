@@ -1,4 +1,4 @@
-"""OpenPose: everybody's joints in one pass, and then which of them belong together."""
+"""OpenPose's stage: the peaks and limbs come from the back end, and are grouped here."""
 
 import math
 import time
@@ -8,10 +8,10 @@ import numpy as np
 
 from ...core.geometry import Affine, Size, tensor_to_frame
 from ...core.objects import Objects
-from ...engines.built import BuiltModel
 from ...graph.spec import LIMBS
 from ...runtime.contract import Criteria, Slot, Stream
 from ..contract import Memory, Output
+from ..runnable import Runnable
 from .grouping import SPARE_LIMBS, group
 
 _SIDES = "right", "left"
@@ -37,16 +37,16 @@ def _cells_to_tensor(cells: Size, tensor: Size) -> Affine:
 class OpenPose:
     suppresses = remembers = False
 
-    def __init__(self, stream: Stream, built: BuiltModel) -> None:
-        self.name, self.labels = built.model.name, built.labels
-        self.criteria = built.criteria
-        self._size, self._letterbox = built.spec.size, built.letterbox
-        self._count = built.most_objects
+    def __init__(self, stream: Stream, model: Runnable) -> None:
+        self.name, self.labels = model.name, model.labels
+        self.criteria = model.criteria
+        self._size, self._letterbox = model.spec.size, model.letterbox
+        self._count = model.most_objects
 
-        network = stream.network(built.network)
+        network = stream.network(model.network)
         maps = network.tensors["maps"]
         self._to_tensor = _cells_to_tensor(maps.shape[:1:-1], self._size)
-        self._warp = stream.warp(network.tensors["image"], built.normalisation)
+        self._warp = stream.warp(network.tensors["image"], model.normalisation)
         self._paf_grouping = stream.paf_grouping(maps)
         self._graph = stream.capture(
             {"preprocess": self._warp, "inference": network, "postprocess": self._paf_grouping}

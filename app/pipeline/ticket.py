@@ -1,0 +1,128 @@
+"""A batch in flight, and its way from the stages' outputs to results: tracks, then cascades."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..analytics.tracking import Update, follow_all
+from ..core.frame import Frame
+from ..core.objects import Objects
+from ..engines.built import BuiltModel
+from ..engines.overflow import note_overflow
+from ..runtime.contract import Criteria, Seconds, Upload, add_seconds
+from ..tasks.contract import Output
+from .cascade import Cascade, Seen
+from .result import Result
+from .stream_state import StreamState
+
+if TYPE_CHECKING:
+    from .inference_slot import InferenceSlot
+
+
+class Job(NamedTuple):
+    """A frame, and the state of the source that it is from."""
+
+    frame: Frame
+    state: StreamState
+
+
+class Collected(NamedTuple):
+    frames: list[Frame]  # as they were uploaded, and so never a caller's own array
+    outputs: list[Output]  # by stage
+    upload_seconds: Seconds
+    upload: Upload | None  # if a cascade is yet to take its crops from it
+
+
+class Ticket:
+    """A batch in flight. The tickets of one source must be redeemed in their order."""
+
+    def __init__(
+        self,
+        slot: "InferenceSlot",
+        jobs: Sequence[Job],
+        criteria: Sequence[Criteria],
+        checked: Sequence[BuiltModel],
+        cascades: Mapping[str, Cascade],
+    ) -> None:
+        """Values that are not numbers are an error for the `checked` models: all, or none."""
+        self.jobs, self.criteria, self.cascades = jobs, criteria, cascades
+        self.outcome: Collected | BaseException | None = None
+        self._slot, self._checked, self._start = slot, checked, time.perf_counter()
+
+    def wait(self) -> None:
+        if self.outcome is None:
+            with self._slot.lock:
+                if self.outcome is None:
+                    self._slot.collect()
+
+    def result(self) -> list[Result]:
+        """Wait for the batch, and give a result for each job."""
+        self.wait()
+        if isinstance(self.outcome, BaseException):
+            raise self.outcome
+        assert self.outcome
+        frames, outputs, seconds, upload = self.outcome
+        for built, output in zip(self._checked, outputs, strict=False):
+            for frame, count in zip(frames, output.invalid, strict=True):
+                if count:
+                    raise note_overflow(built, frame)
+        for output in outputs:
+            add_seconds(seconds, output.seconds)
+        found = self._tracked(frames, outputs)
+        if upload:
+            self._classify(upload, found, seconds)
+        shares = {step: spent / len(frames) for step, spent in seconds.items()}
+        classified = [output.classifications for output in outputs if output.classifications]
+        now = time.perf_counter()
+        return [
+            Result(
+                frame,
+                objects,
+                {"decode": frame.read_seconds, **shares},
+                now - (frame.arrival or self._start),  # a file's frames are read ahead
+                tuple(one for own in classified for one in own[index]) if classified else (),
+            )
+            for index, (frame, objects) in enumerate(zip(frames, found, strict=True))
+        ]
+
+    def _classify(self, upload: Upload, found: list[dict[str, Objects]], seconds: Seconds) -> None:
+        """Run the cascades, whose stages are idle even if the slot has begun another batch."""
+        with self._slot.lock, self._slot.backend.push_context():
+            for index, stage in enumerate(self._slot.stages):  # none, if it has been closed
+                if cascade := self.cascades.get(stage.name):
+                    memories = (job.state.memories[stage.name] for job in self.jobs)
+                    seen = [*map(Seen, upload.images, found, memories)]
+                    spoilt = cascade.classify(stage, self.criteria[index], seen, seconds)
+                    if spoilt and self._checked:
+                        raise note_overflow(self._checked[index], spoilt.frame)
+
+    def _tracked(self, frames: list[Frame], outputs: list[Output]) -> list[dict[str, Objects]]:
+        """Each frame's objects by model, with ids where the criteria ask for those."""
+        states = [job.state for job in self.jobs]
+        found: list[dict[str, Objects]] = [{} for _ in frames]
+        for indices in _rounds(states):
+            for index in indices:
+                states[index].move_to(frames[index])
+            for output, criteria in zip(outputs, self.criteria, strict=True):
+                model, objects = output.objects[0].model, [output.objects[i] for i in indices]
+                if criteria.track:
+                    updates = [
+                        Update(states[i].tracker(model, frames[i]), own, frames[i].time)
+                        for i, own in zip(indices, objects, strict=True)
+                    ]
+                    objects = follow_all(updates, criteria.score)
+                for index, own in zip(indices, objects, strict=True):
+                    found[index][model] = own
+                    if not criteria.track:
+                        states[index].stop_tracking(model)
+        return found
+
+
+def _rounds(states: Sequence[StreamState]) -> list[list[int]]:
+    """The jobs' indices: each source's first job, then each one's second, and so on."""
+    rounds: dict[int, list[int]] = {}
+    earlier: dict[StreamState, int] = {}
+    for index, state in enumerate(states):
+        earlier[state] = number = earlier.get(state, -1) + 1
+        rounds.setdefault(number, []).append(index)
+    return [*rounds.values()]

@@ -1,0 +1,65 @@
+"""What a stage is made from: a network on disk, and how its maker and its user want it run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.geometry import Affine, Size, middle_of, sampling, tensor_to_frame
+from ..core.settings import Settings
+from ..graph.spec import ModelSpec
+from ..runtime.contract import Criteria, Normalisation
+
+_DARKNET_DIOU_EXPONENT = 0.6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runnable:
+    name: str
+    network: Path  # the folder of the build
+    spec: ModelSpec
+    settings: Settings
+    labels: tuple[str, ...]
+    classes: frozenset[int] | None  # the ids of the setting of that name
+    plugin_stage: str = ""
+    detector: "Runnable | None" = None  # the model that finds this one's crops
+    max_batch: int = 1  # how many slots its engine takes
+
+    def maps(self, frame: Size) -> tuple[Affine, Affine]:
+        """Two maps from the network's input to a whole frame: for results, and for sampling."""
+        own, letterbox = self.spec, self.letterbox
+        if own.crop and self.settings.letterbox is None and not self.settings.on:
+            return (middle := middle_of(own.size, frame, own.crop)), middle
+        to_frame = tensor_to_frame(own.size, frame, letterbox, own.rounded, own.centred)
+        return to_frame, to_frame if letterbox else sampling(own.size, frame, own.alignment)
+
+    @property
+    def normalisation(self) -> Normalisation:
+        own = self.spec
+        overshoots = own.alignment != "centres" and not self.letterbox  # when it enlarges
+        return Normalisation(own.scale, own.shift, None if overshoots else own.padding)
+
+    @property
+    def letterbox(self) -> bool:
+        chosen = self.settings.letterbox
+        return self.spec.letterbox if chosen is None else chosen
+
+    @property
+    def most_objects(self) -> int | None:
+        return self.settings.count or self.spec.count
+
+    @property
+    def criteria(self) -> Criteria:
+        """The detection criteria: the model's settings, with the maker's file as the default."""
+        settings, own = self.settings, self.spec
+        exponents = {
+            None: own.diou_exponent,
+            "iou": None,
+            "diou": own.diou_exponent or _DARKNET_DIOU_EXPONENT,
+        }
+        return Criteria(
+            own.score if settings.score is None else settings.score,
+            own.overlap if settings.overlap is None else settings.overlap,
+            exponents[settings.nms],
+            self.classes,
+            by_class=own.by_class or settings.nms is not None,
+            track=settings.track,
+        )
