@@ -5,6 +5,7 @@ import struct
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -21,6 +22,14 @@ _KEPT_WORDS = 1024
 
 Name = str | tuple[str, int]
 """An object's name, with its track's id if it has one."""
+
+
+class Plate(NamedTuple):
+    """A label that is a classifier's answer."""
+
+    name: str
+    score: float
+    tint: tuple[float, float, float]
 
 
 class Atlas:
@@ -91,9 +100,21 @@ def _stack(left: Floats, top: Floats, width: Floats, height: float) -> None:
         np.maximum.at(top, own, (above + height) * is_hidden)
 
 
+def _widths(rows: Floats) -> Floats:
+    return rows[:, 4] + rows[:, 8]
+
+
 class LabelLayer:
     def __init__(self) -> None:
         self._program, self._quads, self._atlas = Program("label"), Quads([2, 4, 4, 3]), Atlas()
+
+    @property
+    def height(self) -> int:
+        return self._atlas.height
+
+    def begin(self, font_size: int) -> None:
+        """Call this once for each picture, before its labels."""
+        self._atlas.begin(font_size)
 
     def draw(
         self,
@@ -102,20 +123,54 @@ class LabelLayer:
         corners: Floats,
         tints: Floats,
         viewport: Size,
-        font_size: int,
+        sequels: Sequence[Sequence[Plate]] = (),
     ) -> None:
-        """Draw each name and score above its corner, or as near as keeps it in the picture."""
-        atlas = self._atlas
-        atlas.begin(font_size)
+        """Draw each name and score above its corner, or as near as keeps it in the picture.
+
+        Each label's `sequels` follow it on its line.
+        """
+        rows = self._rows(names, scores, tints)
+        left, top, width = rows[:, 0], rows[:, 1], _widths(rows)
+        if plates := list(chain.from_iterable(sequels)):
+            owners = np.repeat(np.arange(len(rows)), [*map(len, sequels)])
+            more = self._plate_rows(plates)
+            for row, owner, own_width in zip(more, owners, _widths(more), strict=True):
+                row[0] = width[owner]
+                width[owner] += own_width
+        rows[:, :2] = np.rint(corners)
+        np.maximum(np.minimum(left, viewport[0] - width), 0, out=left)
+        np.maximum(top - self.height, 0, out=top)
+        _stack(left, top, width, self.height)
+        if plates:
+            more[:, :2] += rows[owners, :2]
+            order = np.concatenate([np.arange(len(rows)), owners]).argsort(kind="stable")
+            rows = np.concatenate([rows, more])[order]
+        self._draw_rows(rows, viewport)
+
+    def draw_list(self, plates: Sequence[Plate], viewport: Size) -> None:
+        """Draw the plates one below another, in the picture's top left corner."""
+        rows, margin = self._plate_rows(plates), self.height // 2
+        rows[:, 0], rows[:, 1] = margin, margin + (self.height + 1) * np.arange(len(rows))
+        self._draw_rows(rows, viewport)
+
+    def width_of(self, name: Name, score: float) -> float:
+        words = self._atlas.place_of(name) + self._atlas.place_of(round(score * 100))
+        return float(np.frombuffer(words, np.float32)[2::4].sum())
+
+    def _plate_rows(self, plates: Sequence[Plate]) -> Floats:
+        names, scores, tints = zip(*plates, strict=True)
+        return self._rows(names, np.array(scores, np.float32), np.array(tints, np.float32))
+
+    def _rows(self, names: Sequence[Name], scores: Floats, tints: Floats) -> Floats:
+        """The shader's attributes of each label, whose place is yet to be set."""
         percents = np.rint(scores * np.float64(100)).astype(int).tolist()
         texts = chain.from_iterable(zip(names, percents, strict=True))
-        words = np.frombuffer(b"".join(map(atlas.place_of, texts)), np.float32).reshape(-1, 8)
-        rows = np.concatenate([np.rint(corners), words, tints], axis=1, dtype=np.float32)
-        left, top, width = rows[:, 0], rows[:, 1], words[:, 2] + words[:, 6]
-        np.maximum(np.minimum(left, viewport[0] - width), 0, out=left)
-        np.maximum(top - atlas.height, 0, out=top)
-        _stack(left, top, width, atlas.height)
+        words = np.frombuffer(b"".join(map(self._atlas.place_of, texts)), np.float32)
+        rows = np.zeros((len(names), 13), np.float32)
+        rows[:, 2:10], rows[:, 10:] = words.reshape(-1, 8), tints
+        return rows
 
+    def _draw_rows(self, rows: Floats, viewport: Size) -> None:
         self._program.use(viewport=viewport)
-        atlas.texture.bind()
+        self._atlas.texture.bind()
         self._quads.draw(rows)

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.frame import Floats
 from ..core.geometry import Affine, Rect, Size
 from ..core.objects import Objects
 from ..pipeline.result import Result
-from .gl import Program, Quads, gl
+from .boxes import BoxLayer, top_corners
+from .classifications import best_of_each, frame_list
+from .gl import gl
 from .labels import LabelLayer, Name
 from .masks import MaskLayer
+from .regions import are_regions, middle_of
 from .skeletons import SkeletonLayer
 from .style import SIDE_COLOURS, Style, class_colour, track_colour
 from .trails import TrailLayer
@@ -19,7 +23,7 @@ from .video import VideoLayer
 
 _FONT_SIZE = 15
 _THICKNESS = 2
-_RING_CORNERS = 10
+_LIST_SHARE = 0.4  # of the picture's height, that a frame's classes may take
 
 
 @lru_cache(maxsize=16)
@@ -56,7 +60,7 @@ class Renderer:
         self._video, self._labels = VideoLayer(), LabelLayer()
         self._masks, self._skeletons = MaskLayer(style), SkeletonLayer()
         self._style, self._trails = style, TrailLayer()
-        self._box_program, self._boxes = Program("box"), Quads([4, 3])
+        self._boxes = BoxLayer()
         gl.glBlendFunc(gl.GL_ONE, gl.GL_ONE_MINUS_SRC_ALPHA)
 
     def draw(self, result: Result, place: Rect, surface: Size, scale: float, tile: int = 0) -> None:
@@ -69,12 +73,26 @@ class Renderer:
         gl.glDisable(gl.GL_BLEND)
         mirrored = self._style.mirrored
         self._video.draw(result.frame, tile, viewport, mirrored)
-        if not (models := [objects for objects in result.objects.values() if len(objects)]):
+        models = [objects for objects in result.objects.values() if len(objects)]
+        if not (models or result.classifications):
             return
         gl.glFlush()  # so that the GPU fills one layer while the next is made ready
         gl.glEnable(gl.GL_BLEND)
-        zoom = Affine.scaling(place.width / result.size[0], place.height / result.size[1])
-        zoom = zoom.then(Affine(-1, 0, place.width)) if mirrored else zoom
+        self._labels.begin(round(_FONT_SIZE * scale))
+        if models:
+            zoom = Affine.scaling(place.width / result.size[0], place.height / result.size[1])
+            zoom = zoom.then(Affine(-1, 0, place.width)) if mirrored else zoom
+            self._draw_objects(result, models, zoom, viewport, scale)
+        if result.classifications:
+            room = int(_LIST_SHARE * place.height / self._labels.height)
+            self._labels.draw_list(frame_list(result, room), viewport)
+
+    def close(self) -> None:
+        self._video.interop.close()
+
+    def _draw_objects(
+        self, result: Result, models: Sequence[Objects], zoom: Affine, viewport: Size, scale: float
+    ) -> None:
         names, tints = zip(*map(_names_and_tints, models), strict=True)
         for objects, own_tints in zip(models, tints, strict=True):
             if objects.masks:
@@ -86,30 +104,53 @@ class Renderer:
             if objects.keypoints is not None and objects.keypoint_names:
                 self._skeletons.draw(objects, own_tints, zoom, viewport, scale)
         all_names = [name for own_names in names for name in own_names]
-        self._draw_boxes(models, all_names, np.concatenate(tints), zoom, viewport, scale)
-
-    def close(self) -> None:
-        self._video.interop.close()
+        scores = np.concatenate([objects.scores for objects in models])
+        order = scores.argsort(kind="stable")  # the best go on top
+        rows = self._draw_boxes(models, all_names, tints, order, zoom, viewport, _THICKNESS * scale)
+        labels, sequels = [all_names[index] for index in order.tolist()], []
+        if any(objects.classifications for objects in models):
+            said = [own for one in models for own in one.classifications or [()] * len(one)]
+            sequels = [best_of_each(said[index], result) for index in order.tolist()]
+        self._labels.draw(labels, scores[order], rows[:, :2], rows[:, 4:], viewport, sequels)
 
     def _draw_boxes(
         self,
         models: Sequence[Objects],
         names: Sequence[Name],
-        tints: Floats,
+        tints: Sequence[Floats],
+        order: NDArray[np.intp],
         zoom: Affine,
         viewport: Size,
-        scale: float,
-    ) -> None:
-        scores = np.concatenate([objects.scores for objects in models])
-        order, thickness = scores.argsort(kind="stable"), _THICKNESS * scale  # the best go on top
+        thickness: float,
+    ) -> Floats:
+        """Returns a row for each object in `order`, from its label's corner to its tint."""
         boxes = np.concatenate([objects.boxes for objects in models])
-        rows = np.concatenate([boxes @ _box_matrix(zoom), tints], axis=1).take(order, axis=0)
+        rows = np.concatenate([boxes @ _box_matrix(zoom), np.concatenate(tints)], axis=1)
         if zoom.x0:
             rows[:, 0:4:2] += zoom.x0
-        self._box_program.use(viewport=viewport, thickness=thickness)
-        self._boxes.draw(rows, _RING_CORNERS)
-        labels = [names[index] for index in order.tolist()]
+        is_upright, end = np.ones(len(rows), bool), 0
+        for objects, own_tints in zip(models, tints, strict=True):
+            own, end = slice(end, end + len(objects)), end + len(objects)
+            if objects.corners is not None:
+                corners = objects.corners * (zoom.xx, zoom.yy) + (zoom.x0, zoom.y0)
+                self._boxes.draw_oriented(corners, own_tints, viewport, thickness)
+                rows[own, :2], is_upright[own] = top_corners(corners, viewport), False
+            elif are_regions(objects):
+                rows[own, :2] = self._centred_labels(objects, names[own], zoom, viewport)
+                is_upright[own] = False
+        rows = rows.take(order, axis=0)
+        upright = rows if is_upright.all() else rows[is_upright[order]]
+        self._boxes.draw_upright(upright, viewport, thickness)
         rows[:, 0] -= thickness / 2
-        self._labels.draw(
-            labels, scores[order], rows[:, :2], rows[:, 4:], viewport, round(_FONT_SIZE * scale)
-        )
+        return rows
+
+    def _centred_labels(
+        self, objects: Objects, names: Sequence[Name], zoom: Affine, viewport: Size
+    ) -> list[tuple[float, float]]:
+        """The bottom left corners of labels that lie in the middle of their masks."""
+        middles = (zoom(*middle_of(mask)) for mask in objects.masks or ())
+        widths = map(self._labels.width_of, names, objects.scores.tolist())
+        return [
+            (x - width / 2, min(y + self._labels.height / 2, viewport[1]))
+            for (x, y), width in zip(middles, widths, strict=True)
+        ]

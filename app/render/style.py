@@ -9,7 +9,7 @@ from importlib.resources import files
 
 _GOLDEN_TURN = 0.618034
 _LEAST_LUMA = 0.62
-_LAST_OWN_LETTER = "\u052f"  # our font ends with Latin, Greek and Cyrillic
+_LAST_OWN_LETTER = "\u052f"  # our font ends with Latin, Greek and Cyrillic, but has an ellipsis
 
 SIDE_COLOURS = {"left": (0.35, 0.8, 1.0), "right": (1.0, 0.68, 0.3)}
 
@@ -40,7 +40,7 @@ def track_colour(track: int) -> tuple[float, float, float]:
 
 def system_font_for(text: str) -> str | None:
     """The file of an installed font, if ours lacks letters of `text` and fontconfig knows one."""
-    foreign = frozenset(letter for letter in text if letter > _LAST_OWN_LETTER)
+    foreign = frozenset(letter for letter in text if letter > _LAST_OWN_LETTER) - {"…"}
     return _font_with(foreign) if foreign else None
 
 
