@@ -6,16 +6,21 @@ from functools import lru_cache
 
 from slimgui import imgui
 
-from ..core.files import printable
 from ..pipeline.model_group import ModelGroup
-from ..render.style import class_colour
+from ..tasks.classify import Classifier
 from ..tasks.contract import Stage
 from . import theme
+from .classes import ClassList
 from .remembered import Remembered
 
+# By its key among the remembered settings: each slider's criterion, and its help.
 _SLIDERS = {
-    "score": "Show objects that score above this.",
-    "overlap": "Of two boxes of one class that overlap by more than this, keep the better.",
+    "score": ("score", "Show objects that score above this."),
+    "overlap": (
+        "overlap",
+        "Of two boxes of one class that overlap by more than this, keep the better.",
+    ),
+    "class_score": ("score", "Show a classifier's classes that score above this."),
 }
 
 
@@ -24,44 +29,43 @@ def _digest(labels: tuple[str, ...]) -> str:
     return f"{zlib.crc32(ascii(labels).encode()):08x}"
 
 
+def _detectors(stages: Sequence[Stage]) -> list[Stage]:
+    return [stage for stage in stages if not isinstance(stage, Classifier)]
+
+
 class Filters:
     """The panel's detection settings: thresholds, classes and tracking.
 
     What the user has changed survives a switch of model. The rest follows the model's card.
+    Classifiers have a Score of their own: shared among many classes, a right answer's is often low.
     """
 
     def __init__(self, remembered: Remembered) -> None:
         self._moved, self._ticked = remembered.moved, remembered.classes
-        self._search, self._is_reset = "", False
+        self._classes, self._is_reset = ClassList(), False
 
     def draw(self, stages: Sequence[Stage]) -> None:
-        theme.heading("Detections")
         if not stages:
+            theme.heading("Detections")
             theme.note("No model is running.")
-            return
-        for name, help_text in _SLIDERS.items():
-            affected = [stage for stage in stages if name == "score" or stage.suppresses]
-            if not affected:
-                continue
-            values = [getattr(stage.criteria, name) for stage in affected]
-            low, high, clamp = min(values), max(values), imgui.SliderFlags.ALWAYS_CLAMP
-            shown = "%.2f" if low == high else f"%.2f to {high:.2f}"
-            moved, value = imgui.slider_float(theme.field(name.title()), low, 0, 1, shown, clamp)
-            remark = "" if low == high else " The models differ, until you move it."
-            theme.tooltip(help_text + remark)
-            if moved:
-                self._moved[name] = value
-        with_classes = {stage.labels: stage for stage in stages if len(stage.labels) > 1}
-        for index, stage in enumerate(with_classes.values()):
-            imgui.push_id(index)
-            self._class_filter(stage)
+        if detectors := _detectors(stages):
+            theme.heading("Detections")
+            self._slider("score", detectors)
+            self._slider("overlap", [stage for stage in detectors if stage.suppresses])
+            self._class_filters(detectors)
+            theme.field("Tracking")
+            if imgui.checkbox("Ids and trails", all(one.criteria.track for one in detectors))[0]:
+                self.toggle_tracking(stages)
+        if classifiers := [stage for stage in stages if stage not in detectors]:
+            theme.heading("Classification")
+            imgui.push_id("classifiers")
+            self._slider("class_score", classifiers)
+            self._class_filters(classifiers)
             imgui.pop_id()
-        theme.field("Tracking")
-        if imgui.checkbox("Ids and trails", all(stage.criteria.track for stage in stages))[0]:
-            self.toggle_tracking(stages)
 
     def toggle_tracking(self, stages: Sequence[Stage]) -> None:
-        self._moved["track"] = not all(stage.criteria.track for stage in stages)
+        if detectors := _detectors(stages):
+            self._moved["track"] = not all(stage.criteria.track for stage in detectors)
 
     def reset(self, group: ModelGroup) -> None:
         self._ticked.clear()
@@ -74,35 +78,34 @@ class Filters:
         before = [stage.criteria for stage in stages]
         for stage, old in zip(stages, before, strict=True):
             ticked = self._ticked.get(_digest(stage.labels))
-            stage.criteria = old._replace(
+            new = old if ticked is None else old._replace(classes=frozenset(ticked))
+            if isinstance(stage, Classifier):
+                stage.criteria = new._replace(score=self._moved.get("class_score", old.score))
+                continue
+            stage.criteria = new._replace(
                 score=self._moved.get("score", old.score),
                 overlap=self._moved.get("overlap", old.overlap),
-                classes=old.classes if ticked is None else frozenset(ticked),
                 track=bool(self._moved.get("track", old.track)),
             )
         was_reset, self._is_reset = self._is_reset, False
         return was_reset or before != [stage.criteria for stage in stages]
 
-    def _class_filter(self, stage: Stage) -> None:
-        labels, everything = stage.labels, frozenset(range(len(stage.labels)))
-        shown = everything if stage.criteria.classes is None else stage.criteria.classes
-        count = f"All {len(labels)}" if shown == everything else f"{len(shown)} of {len(labels)}"
-        if not imgui.begin_combo(theme.field("Classes"), count, imgui.ComboFlags.HEIGHT_LARGEST):
+    def _slider(self, key: str, stages: Sequence[Stage]) -> None:
+        name, help_text = _SLIDERS[key]
+        if not (values := [getattr(stage.criteria, name) for stage in stages]):
             return
-        imgui.set_next_item_width(theme.em(7))
-        _, self._search = imgui.input_text_with_hint("##search", "Search", self._search)
-        for text, classes in ("All", everything), ("None", frozenset[int]()):
-            imgui.same_line()
-            if imgui.button(text):
-                self._ticked[_digest(labels)] = sorted(classes)
-        imgui.begin_child("list", (0, min(len(labels), 10) * imgui.get_frame_height_with_spacing()))
-        for index, label in enumerate(labels):
-            if self._search.casefold() in label.casefold():
-                imgui.push_style_color(imgui.Col.CHECK_MARK, class_colour(index))
-                if imgui.checkbox(f"##class{index}", index in shown)[0]:
-                    self._ticked[_digest(labels)] = sorted(shown ^ {index})
-                imgui.pop_style_color()
-                imgui.same_line()
-                imgui.text(printable(label))
-        imgui.end_child()
-        imgui.end_combo()
+        low, high, clamp = min(values), max(values), imgui.SliderFlags.ALWAYS_CLAMP
+        shown = "%.2f" if low == high else f"%.2f to {high:.2f}"
+        moved, value = imgui.slider_float(theme.field(name.title()), low, 0, 1, shown, clamp)
+        remark = "" if low == high else " The models differ, until you move it."
+        theme.tooltip(help_text + remark)
+        if moved:
+            self._moved[key] = value
+
+    def _class_filters(self, stages: Sequence[Stage]) -> None:
+        with_classes = {stage.labels: stage for stage in stages if len(stage.labels) > 1}
+        for index, stage in enumerate(with_classes.values()):
+            imgui.push_id(index)
+            if (ticked := self._classes.draw(stage)) is not None:
+                self._ticked[_digest(stage.labels)] = ticked
+            imgui.pop_id()

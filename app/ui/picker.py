@@ -11,10 +11,8 @@ from slimgui import imgui
 from ..catalog.resolve import Choice, catalogue, members, saved_presets, summary
 from ..pipeline.model_group import ModelGroup
 from ..pipeline.switcher import ModelSwitcher
-from . import theme
+from . import choices, theme
 
-# The other settings suit only their own model.
-_CARRIED_OVER = "score", "overlap", "smooth", "mirrored", "track"
 _COLUMNS = 0.42, 0.58
 
 
@@ -29,7 +27,6 @@ class Picker:
             name: members(name) for name in (*catalogue(), *saved_presets(), *first.names)
         }
         self._summaries = {name: summary(path) for name, path in catalogue().items()}
-        self._carried = {key: v for key, v in first.settings.items() if key in _CARRIED_OVER}
 
     @property
     def _wanted(self) -> Choice | None:
@@ -41,7 +38,7 @@ class Picker:
         self._members[name] = members(name)
 
     def run_alone(self, name: str) -> None:
-        self._switch(self._alone(name))
+        self._switch(choices.alone(self._first, name))
 
     def relabel(self, labels: Path) -> None:
         if choice := self._switcher.running or (self._switcher.last and self._switcher.last.choice):
@@ -53,6 +50,10 @@ class Picker:
         for name in names:
             if name not in self._members:
                 self.add(name)
+        # Close rows, so that the sliders below them fit a window of 720 pixels.
+        imgui.push_style_var(imgui.StyleVar.FRAME_PADDING, (0, theme.em(1 / 18)))
+        imgui.push_style_var(imgui.StyleVar.CELL_PADDING, (theme.em(2 / 9), theme.em(1 / 18)))
+        imgui.push_style_var(imgui.StyleVar.ITEM_SPACING, (theme.em(4 / 9), theme.em(1 / 9)))
         if imgui.begin_table("models", len(_COLUMNS)):
             for share in _COLUMNS:
                 imgui.table_setup_column("", imgui.TableColumnFlags.WIDTH_STRETCH, share)
@@ -62,6 +63,8 @@ class Picker:
                 self._draw_entry(name, names, is_running=bool(running and name in running.names))
                 imgui.pop_id()
             imgui.end_table()
+        imgui.pop_style_var(3)
+        imgui.spacing()
         self._draw_precision(group, wanted)
 
     def _draw_entry(self, name: str, wanted: tuple[str, ...], is_running: bool) -> None:
@@ -87,18 +90,10 @@ class Picker:
         imgui.set_cursor_pos_x(start)
         imgui.text(theme.fitted(Path(name).name, imgui.get_content_region_avail()[0]))
 
-    def _alone(self, name: str) -> Choice:
-        first = self._first
-        return first if first.names == (name,) else Choice((name,), settings=self._carried)
-
     def _with_ticks(self, names: tuple[str, ...]) -> Choice:
-        """The choice that runs these ticked models. Those that stay keep their settings."""
         if (wanted := self._wanted) is None:
-            return self._alone(*names)
-        origin = wanted.origin or wanted
-        if names == origin.names:
-            return origin
-        return Choice(names, settings=self._carried, origin=origin)
+            return choices.alone(self._first, *names)
+        return choices.with_ticks(self._first, wanted, names)
 
     def _precision_for(self, choice: Choice) -> str | None:
         """The precision to run a choice in.

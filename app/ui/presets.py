@@ -1,5 +1,6 @@
 """The panel's button that saves what runs as a preset."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,8 +52,10 @@ def _as_it_runs(built: BuiltModel, criteria: Criteria) -> Model:
     if criteria.overlap != built.criteria.overlap:
         settings = replace(settings, overlap=round(criteria.overlap, 3))
     if criteria.classes != built.criteria.classes:
-        ids = sorted(criteria.classes or ())
-        names = tuple(labels[i] if labels.count(labels[i]) == 1 else str(i) for i in ids)
-        is_all = criteria.classes is None or len(ids) == len(labels)
+        ids, uses = sorted(criteria.classes or ()), Counter(labels)
+        names = tuple(labels[i] if uses[labels[i]] == 1 else str(i) for i in ids)
+        # With no classes named, a semantic segmenter would leave the background out.
+        is_all = len(ids) == len(labels) and built.spec.kind != "semantic"
+        is_all = is_all or criteria.classes is None
         settings = replace(settings, classes=None if is_all else names)
     return replace(model, settings=settings)

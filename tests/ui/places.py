@@ -11,7 +11,7 @@ PANEL = 350
 def row_of(name):
     """Where the picker has a model's name. The user's own comes last."""
     row, column = divmod([*catalogue(), name].index(name), 2)
-    return 90 + 137 * column, 142 + 28 * row
+    return 90 + 137 * column, 139 + 22 * row
 
 
 def tick_of(name):
