@@ -16,8 +16,17 @@ from . import report
 from .peers import PYTHONS
 
 PARTS = {
-    "gpu": ("yolo", "families", "mask_rcnn", "throughput", "cameras", "tuning", "response"),
-    "cpu": ("cpu", "mask_rcnn"),
+    "gpu": (
+        "yolo",
+        "families",
+        "tasks",
+        "mask_rcnn",
+        "throughput",
+        "cameras",
+        "tuning",
+        "response",
+    ),
+    "cpu": ("cpu", "tasks", "mask_rcnn"),
 }
 
 
@@ -30,12 +39,15 @@ def main() -> int:
     add("--only", choices=names, action="append", help="the docs are then left alone")
     add("--torch", metavar="PYTHON", help="one that has torchvision and onnx; else it is set up")
     add("--mediapipe", metavar="PYTHON", help="one that has MediaPipe 0.10.21; likewise")
+    add("--ultralytics", metavar="PYTHON", help="one that has Ultralytics; likewise")
     options = parser.parse_args()
     if unfit := [part for part in options.only or () if part not in PARTS[kind]]:
         parser.error(f"{unfit[0]} is for a machine {'with no' if backend.gpu else 'with a'} GPU")
     if not data.EXTRA.is_dir():
         parser.error("this needs the optional test data: see docs/testing.md")
-    PYTHONS.update(torch=options.torch, mediapipe=options.mediapipe)
+    PYTHONS.update(
+        torch=options.torch, mediapipe=options.mediapipe, ultralytics=options.ultralytics
+    )
     folders = data.folders_of_real_models(), str(data.EXTRA / "darknet")
     os.environ["VIEWFINDER_MODELS"] = os.pathsep.join(folders)
 

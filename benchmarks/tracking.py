@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import supervision
@@ -15,12 +16,12 @@ import trackers
 from tests.support import mot
 from tests.support.data import EXTRA
 from viewfinder import Objects
-from viewfinder.analytics.tracking import Ids, Tracker
+from viewfinder.analytics.tracking import Ids, Tracker, Update, follow_all
 from viewfinder.graph.spec import ModelSpec
 
 from .common import race
 
-THRESHOLD, MOST_MS = ModelSpec.score, 0.5
+THRESHOLD, MOST_MS, BATCH = ModelSpec.score, 0.5, 16
 Follow = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
@@ -68,6 +69,12 @@ def is_accurate(sequence: str, step: int) -> bool:
     return bool(np.all(scores["Viewfinder"] >= np.max(list(scores.values()), axis=0) - 1))
 
 
+def follow_batch(video: np.ndarray, trackers: list[Tracker], number: int) -> None:
+    rows, classes = video[number], np.zeros(video.shape[1], "i4")
+    objects = Objects(model="", labels=("",), boxes=rows[:, :4], scores=rows[:, 4], classes=classes)
+    follow_all([Update(tracker, objects, number / mot.RATE) for tracker in trackers], THRESHOLD)
+
+
 def is_fast() -> bool:
     """Fifty that circle among each other, a tenth of them weak at any time."""
     random, turns = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 200, endpoint=False)
@@ -78,6 +85,9 @@ def is_fast() -> bool:
     scores = np.where(random.random((200, 50, 1)) < 0.1, 0.2, 0.9)
     video = np.float32(np.dstack([corners, corners + np.array([50, 120]), scores]))
     calls = {name: lambda call, f=follow: f(video[call]) for name, follow in contenders().items()}
+    calls[f"{BATCH} at once"] = partial(
+        follow_batch, video, [Tracker(Ids(), (1920, 1080)) for _ in range(BATCH)]
+    )
     print("50 objects")
     for name, took in (times := race(calls, rounds=5, calls=len(video))).items():
         median, slowest = np.percentile(took, [50, 99])

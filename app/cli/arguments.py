@@ -120,7 +120,7 @@ def _add_model_options(command: argparse.ArgumentParser, compares: bool = False)
     add("--labels", metavar="FILE", type=_path, help=text)
     add("--score", metavar="S", help="keep objects that score above this")
     text = "a setting: score, overlap, count, classes, size, proposals, letterbox, nms, smooth,"
-    text += " mirrored or track; MODEL.KEY for one of several models"
+    text += " mirrored, track, on or on_classes; MODEL.KEY for one of several models"
     add("--set", metavar="KEY=VALUE", type=_setting, action="append", default=[], help=text)
     text = "a Python file that adds layers, stages, filters or sinks; may be repeated"
     add("--plugin", dest="plugins", metavar="FILE", type=_path, action="append", help=text)

@@ -73,7 +73,8 @@ class Objects:
     are pairs of indices into `keypoint_names`. A keypoint counts as seen if its score is above
     `visible_above`. `tracks` are ids, or 0 for none yet, and `trails` the recent centres of each,
     the newest last. `corners` are [n, 4, 2] of oriented boxes, and `classifications` what a cascade
-    has made of each object, best first. With no arrays given, it is the empty value.
+    has made of each object, best first. With `are_regions`, each is all of one class in the frame.
+    With no arrays given, it is the empty value.
     """
 
     model: str
@@ -81,6 +82,7 @@ class Objects:
     keypoint_names: tuple[str, ...] = field(default=(), repr=False)
     bones: tuple[tuple[int, int], ...] = field(default=(), repr=False)
     visible_above: float = field(default=0.5, repr=False)
+    are_regions: bool = field(default=False, repr=False)
     boxes: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
     scores: Floats = field(default_factory=lambda: np.empty(0, np.float32))
     classes: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))

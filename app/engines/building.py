@@ -151,10 +151,11 @@ def advice_for(model: Model, spec: ModelSpec) -> str:
     """How to make a raw network run."""
     if model.cards:
         return "Give its card a task, or its [network] a layout."
-    if spec.resembles in ("classify", "semantic"):
+    if spec.resembles in ("classify", "semantic", "openpose"):
+        key = "network.layout" if spec.resembles == "openpose" else "task"
         return (
-            f'They are shaped for a card with task = "{spec.resembles}", and the range of pixels '
-            "that it was trained on: see docs/bring-your-own-model.md."
+            f'Their shape suits a card with {key} = "{spec.resembles}". Write one, with the range '
+            "of pixels that it was trained on: see docs/bring-your-own-model.md."
         )
     if spec.resembles:
         flags = shlex.join(["-m", spec.resembles, "--weights", model.reference])

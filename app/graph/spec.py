@@ -7,6 +7,8 @@ from ..core.geometry import Size
 from .conventions import Conventions
 
 MAX_KEYPOINTS = 64  # of a detector
+# The first is OpenCV's. Pillow's average all the pixels under a cell as they shrink a picture.
+RESIZES = "bilinear", "pillow-bilinear", "pillow-bicubic"
 
 # OpenPose's maps are one for each part and the background, and then x and y for each limb.
 PARTS = 18
@@ -53,6 +55,7 @@ class ModelSpec:
     centred: bool = True  # whether a letterbox has bars on both sides, or only right and below
     rounded: bool = False  # whether a letterbox's sides are rounded, rather than truncated
     alignment: str = "centres"  # of the maker's stretching: see `geometry.sampling`
+    resize: str = RESIZES[0]
     padding: float = 0.0  # the grey of a letterbox's bars, in 0..255
     crop: float = 0.0  # if not 0, the input is the frame's middle: this much of its shorter side
     class_count: int = 0

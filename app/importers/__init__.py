@@ -55,6 +55,7 @@ class Request(NamedTuple):
     mean: tuple[float, ...] = ()
     std: tuple[float, ...] = ()
     usual_range: tuple[float, float] | None = None  # of a float input, in place of the format's
+    resize: str = ""  # as in `ModelSpec`
     tensors: tuple[str, ...] = ()  # to read in place of the file's outputs
     task: str = ""  # empty for the one that the file shows
     options: tuple[Any, ...] = ()  # the fields of that task's own `Options`

@@ -16,6 +16,7 @@ _TASKS = {
     "ForImageClassification": "classify",
     "ForSemanticSegmentation": "semantic",
 }
+_CUBIC = 1, 3  # Pillow's numbers for Lanczos, which is much the same, and for bicubic
 _WHOLE_FROM = 384  # ConvNeXt's processor stretches a picture to such a side, and crops none off
 _CAMERA = 16 / 9  # the shape of the input, where the processor would keep each picture's own
 
@@ -69,6 +70,7 @@ def _of_transformers(config: dict[str, Any], processor: dict[str, Any]) -> Notes
         labels=as_labels(names.get(index, "???") for index in range(count)),
         size=size,
         pixels=_pixels(processor),
+        resize=_resize(is_cubic=processor.get("resample") in _CUBIC),
         crop=crop,
         is_multi_label=config.get("problem_type") == "multi_label_classification",
     )
@@ -86,6 +88,10 @@ def _pixels(processor: dict[str, Any]) -> Pixels:
     if processor.get("include_top"):  # EfficientNet's divides by it twice
         std = tuple(value**2 for value in std)
     return pixels._replace(mean=mean, std=std)
+
+
+def _resize(is_cubic: bool) -> str:
+    return "pillow-bicubic" if is_cubic else "pillow-bilinear"
 
 
 def _channels(values: Any) -> tuple[float, ...]:
@@ -129,5 +135,6 @@ def _of_timm(config: dict[str, Any]) -> Notes:
         labels=as_labels(names) if isinstance(names, list) else (),
         size=(width, height),
         pixels=Pixels(mean=_channels(own["mean"]), std=_channels(own["std"])),
+        resize=_resize(is_cubic=own.get("interpolation") == "bicubic"),
         crop=float(own["crop_pct"]) if own.get("crop_mode", "center") == "center" else 0,
     )

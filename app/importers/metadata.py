@@ -1,11 +1,12 @@
-"""What exporters note inside a model's file: Ultralytics, YOLOv5, and our own `convert`."""
+"""What exporters note inside a model's file: Ultralytics, YOLOv5, RF-DETR and our own `convert`."""
 
 import ast
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from ..graph.spec import ModelSpec
-from . import Pixels
+from . import MAX_CLASSES, Pixels
 from .faults import Damaged
 from .notes import Notes, as_labels
 
@@ -18,6 +19,8 @@ def read_metadata(metadata: Mapping[str, str]) -> Notes:
         black, white = float(own.shift), float(own.shift) + 255 * float(own.scale)
         labels = tuple(_entry(metadata, "labels").splitlines())
         return Notes("viewfinder", labels=labels, pixels=Pixels((black, white)), converted=own)
+    if "rfdetr_inference" in metadata:
+        return _of_rf_detr(json.loads(_entry(metadata, "rfdetr_inference")))
     if "names" not in metadata or not metadata.keys() & {"stride", "task"}:
         return Notes()
     names = _literal(metadata, "names")  # a list in old files, else a dict
@@ -29,10 +32,22 @@ def read_metadata(metadata: Mapping[str, str]) -> Notes:
         task=metadata.get("task", ""),  # which the YOLOv5 repository does not state
         labels=as_labels(names[index] for index in range(len(names))),
         size=(width, height) if width else None,
+        resize="pillow-bilinear" if metadata.get("task") == "classify" else "",
         crop=1.0,
         is_detr="detr" in f"{metadata.get('head')} {metadata.get('description')}".lower(),
         keypoint_shape=(points, numbers) if points else None,
         keypoint_names=as_labels(*names_by_class) if len(names_by_class) == 1 else (),
+    )
+
+
+def _of_rf_detr(own: dict[str, Any]) -> Notes:
+    names, columns = own["class_id_to_name"], min(int(own["num_classes"]), MAX_CLASSES) + 1
+    mean, std = (tuple(map(float, own[key])) for key in ("means", "stds"))
+    return Notes(
+        maker="rf-detr",
+        labels=as_labels(names.get(str(index), "???") for index in range(columns)),
+        pixels=Pixels(mean=mean, std=std),
+        resize="pillow-bilinear" if own.get("resize_antialias") else "",
     )
 
 

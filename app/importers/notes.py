@@ -9,11 +9,12 @@ from . import Pixels
 
 
 class Notes(NamedTuple):
-    maker: str = ""  # whose conventions hold: "ultralytics", "huggingface" or "viewfinder"
+    maker: str = ""  # "ultralytics", "huggingface", "rf-detr" or "viewfinder"
     task: str = ""
     labels: tuple[str, ...] = ()
     size: Size | None = None
     pixels: Pixels | None = None
+    resize: str = ""  # as in `ModelSpec`
     crop: float = 0.0  # of a classifier, as in `ModelSpec`
     is_multi_label: bool = False  # whether a classifier's classes do not exclude each other
     is_detr: bool = False

@@ -160,6 +160,9 @@ def _area(boxes: Floats) -> Floats:
 
 
 def _draft(trials: Sequence[_Trial], has_labels: bool) -> Draft:
+    layouts = [trial.hypothesis.network.get("layout") for trial in trials]
+    if "yolov5" in layouts:  # whose objectness would pass for one more class, and a surer one
+        trials = [one for one, layout in zip(trials, layouts, strict=True) if layout != "yolov8"]
     most = max(trial.confidence for trial in trials)
     best = next(trial for trial in trials if trial.confidence * _CLEARLY_BETTER >= most)
     hypothesis, pixels = best.hypothesis, best.pixels

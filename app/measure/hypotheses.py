@@ -24,7 +24,9 @@ PIXELS = (
 )
 _MEDIAPIPES_PIXELS = Pixels((-1, 1)), Pixels()
 _MEDIAPIPES_ANCHORS: list[dict[str, object]] = [
-    *({"strides": strides} for strides in ([8, 16, 16, 16], [8, 16, 32, 32, 32], [16, 32, 32, 32])),
+    {"strides": [8, 16, 16, 16]},
+    {"strides": [8, 16, 32, 32, 32]},
+    {"strides": [16, 32, 32, 32]},
     {"strides": [4], "anchors": 1},
 ]
 

@@ -4,19 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.mask import Mask
-from ..core.objects import Objects
 
-_LARGEST_INSTANCE_GRID = 64  # Mask R-CNN's are 28 or 56 cells a side, and a border
 _SAMPLES = 32  # along each side of a grid
-
-
-def are_regions(objects: Objects) -> bool:
-    """Whether each object is all of one class in the frame, which a box would only clutter."""
-    if not objects.masks or objects.masks[0].window or objects.keypoints is not None:
-        return False
-    return len(set(objects.classes.tolist())) == len(objects) and any(
-        max(mask.grid.shape) > _LARGEST_INSTANCE_GRID for mask in objects.masks
-    )
 
 
 def middle_of(mask: Mask) -> tuple[float, float]:

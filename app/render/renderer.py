@@ -15,7 +15,7 @@ from .classifications import best_of_each, frame_list
 from .gl import gl
 from .labels import LabelLayer, Name
 from .masks import MaskLayer
-from .regions import are_regions, middle_of
+from .regions import middle_of
 from .skeletons import SkeletonLayer
 from .style import SIDE_COLOURS, Style, class_colour, track_colour
 from .trails import TrailLayer
@@ -135,7 +135,7 @@ class Renderer:
                 corners = objects.corners * (zoom.xx, zoom.yy) + (zoom.x0, zoom.y0)
                 self._boxes.draw_oriented(corners, own_tints, viewport, thickness)
                 rows[own, :2], is_upright[own] = top_corners(corners, viewport), False
-            elif are_regions(objects):
+            elif objects.are_regions:
                 rows[own, :2] = self._centred_labels(objects, names[own], zoom, viewport)
                 is_upright[own] = False
         rows = rows.take(order, axis=0)

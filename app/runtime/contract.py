@@ -19,6 +19,7 @@ from ..core.frame import Bytes, Floats, Frame
 from ..core.geometry import Affine, Rect, Size
 from ..core.gpu_arrays import GpuArray
 from ..graph.conventions import Pooling, Sieve
+from ..graph.spec import RESIZES
 
 BACKENDS = ("auto", "tensorrt", "onnxruntime")
 PRECISIONS = ("fp32", "fp16", "int8")
@@ -85,6 +86,7 @@ class Normalisation(NamedTuple):
     scale: float
     shift: float
     padding: float | tuple[float, ...] | None  # the grey or RGB off the frame; None repeats edges
+    resize: str = RESIZES[0]  # Pillow's take only maps that scale, within their region
 
 
 class Criteria(NamedTuple):
@@ -198,7 +200,7 @@ class Network(BatchedStep, Protocol):
 
 
 class Warp(BatchedStep, Protocol):
-    """Colour conversion, bilinear sampling and normalisation into an [n, 3, h, w] tensor."""
+    """Colour conversion, resizing and normalisation into an [n, 3, h, w] tensor."""
 
     def set_params(self, slots: Sequence[Slot], to_frame: Sequence[Affine]) -> None:
         """Each map leads from the tensor into its slot's upright frame.

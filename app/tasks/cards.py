@@ -3,9 +3,10 @@
 import math
 
 from ..core.table import Table
+from ..graph.spec import RESIZES
 from ..importers import Request
 
-INPUT_KEYS = "range, order, mean, std or tensors"
+INPUT_KEYS = "range, order, mean, std, resize or tensors"
 
 
 def read_input(table: Table, needs_range: bool = False) -> Request:
@@ -16,6 +17,7 @@ def read_input(table: Table, needs_range: bool = False) -> Request:
     return read_statistics(table)._replace(
         range=read_range(table) if needs_range or "range" in table.rest else None,
         order=table.choice("order", ("rgb", "bgr")) if "order" in table.rest else "",
+        resize=table.choice("resize", RESIZES) if "resize" in table.rest else "",
         tensors=table.items("tensors", str, ()),
     )
 

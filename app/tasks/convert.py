@@ -44,5 +44,6 @@ def decode(imported: Imported, request: Request) -> Imported:
     raw = Raw(graph, imported.outputs, imported.spec, request, imported.notes, ancestry)
     with graph.layer("decode", full_precision=True):
         spec = head(raw)
+    spec = replace(spec, resize=request.resize or imported.notes.resize or spec.resize)
     graph.finish(spec.to_text())
     return replace(imported, spec=spec)

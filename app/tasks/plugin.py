@@ -100,7 +100,7 @@ def head(raw: Raw) -> ModelSpec:
     if Options(*raw.request.options).layout:
         return detector_head(raw)
     for index, output in enumerate(raw.outputs):
-        raw.graph.output(f"output_{index}", output.shape, output.tensor)
+        raw.graph.output(f"output_{index}", output.shape)
     return raw.spec
 
 

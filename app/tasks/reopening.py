@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..graph.spec import HEAT_MAPS, LIMBS, ModelSpec
+from ..graph.spec import HEAT_MAPS, LIMBS, RESIZES, ModelSpec
 from ..importers.faults import Damaged
 from .contract import Raw
 
@@ -28,6 +28,7 @@ def head(raw: Raw) -> ModelSpec:
         centred=bool(own.centred),
         rounded=bool(own.rounded),
         alignment=str(own.alignment),
+        resize=own.resize if own.resize in RESIZES else RESIZES[0],
         padding=float(own.padding),
         crop=min(max(float(own.crop), 0), 1),
         score=float(own.score),

@@ -35,7 +35,8 @@ class Runnable:
     def normalisation(self) -> Normalisation:
         own = self.spec
         overshoots = own.alignment != "centres" and not self.letterbox  # when it enlarges
-        return Normalisation(own.scale, own.shift, None if overshoots else own.padding)
+        levels = Normalisation(own.scale, own.shift, None if overshoots else own.padding)
+        return levels if self.letterbox else levels._replace(resize=own.resize)
 
     @property
     def letterbox(self) -> bool:

@@ -152,6 +152,7 @@ class SemanticSegmenter:
             scores=scores[ids].astype(np.float32),
             classes=np.array(ids, np.int32),
             masks=tuple(masks),
+            are_regions=True,
         )
 
     def _is_wanted(self, class_id: int, score: float) -> bool:

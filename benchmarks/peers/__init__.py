@@ -13,7 +13,11 @@ import numpy as np
 from tests.support.data import ROOT
 
 PYTHONS: dict[str, str | None] = {}
-_PACKAGES = {"torch": ["torchvision", "onnx"], "mediapipe": ["mediapipe==0.10.21"]}
+_PACKAGES = {
+    "torch": ["torchvision", "onnx"],
+    "mediapipe": ["mediapipe==0.10.21"],
+    "ultralytics": ["ultralytics", "onnx", "onnxruntime"],
+}
 
 
 class Peer:

@@ -53,15 +53,15 @@ def test_a_makers_file_finds_the_others_in_any_case(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("file", "name", "score"), [("a.pt", "mask-rcnn", 0.5), ("a.h5", "mask-rcnn-matterport", 0.7)]
+    ("file", "name"), [("a.pt", "mask-rcnn"), ("a.h5", "mask-rcnn-matterport")]
 )
-def test_a_mask_rcnn_has_its_makers_score_however_it_is_named(tmp_path, file, name, score):
+def test_a_mask_rcnn_is_left_its_makers_score_however_it_is_named(tmp_path, file, name):
     (tmp_path / file).touch()
     by_path, by_name = resolve(tmp_path / file, name)
     text = f'format = 1\nimporter = "{by_path.importer}"\nfiles.weights = "{file}"'
     (tmp_path / "a.toml").write_text(text)
     models = by_path, by_name, *resolve(tmp_path / "a.toml")
-    assert [model.settings.score for model in models] == [score] * 3
+    assert [(model.task, model.settings.score) for model in models] == [("mask-rcnn", None)] * 3
 
 
 def test_a_card_that_names_another_formats_file_is_explained(card):
@@ -135,7 +135,7 @@ def test_a_bad_card_is_explained(card, old, new, message):
         ("range = [0, 1]", "", "network.range is missing"),
         ('size = "192x192"', "score = 0.9", "detector.settings.score is the whole model's"),
         ("strides =", "stride =", "detector.network.strides is missing"),
-        (', "world"', "", "network.outputs must name handedness, points, presence, world"),
+        (', "presence"', "", "network.outputs must name points and presence"),
         ("[detector.", "[palm.", "detector is missing"),
     ],
 )

@@ -6,8 +6,9 @@ import pytest
 
 from tests.support.networks import imported, refusal
 from viewfinder import ViewfinderError
+from viewfinder.importers.rcnn import Options
 
-RATIOS = {"anchor_ratios": (0.4, 1.5)}
+RATIOS = {"options": Options(anchor_ratios=(0.4, 1.5))}
 
 
 @pytest.fixture
@@ -72,7 +73,8 @@ def test_a_whole_saved_model_opens_but_no_further_layers(path):
         for layer in list(file):
             file.move(layer, f"model_weights/{layer}")
         file["optimizer_weights/SGD/iterations:0"] = 7
-    assert imported("matterport", path, **RATIOS).spec.class_count == 3
+    spec = imported("matterport", path, **RATIOS).spec
+    assert (spec.class_count, spec.score) == (3, 0.7)
     with h5py.File(path, "r+") as file:
         file["model_weights/keypoints/keypoints/bias:0"] = [0.0]
     with pytest.raises(ViewfinderError, match=r"no place for: .*keypoints"):

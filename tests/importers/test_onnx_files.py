@@ -22,20 +22,31 @@ def claiming(*sides):
     return made
 
 
+def doubling_functions():
+    made = model("y = own.f40(x)")
+    for depth in range(41):
+        inner = f"own.f{depth - 1}" if depth else "Relu"
+        header = '<domain: "own", opset_import: ["": 17, "own": 1]>'
+        body = f"f{depth} (a) => (c) {{ b = {inner}(a)  c = {inner}(b) }}"
+        made.functions.append(onnx.parser.parse_function(f"{header} {body}"))
+    return made
+
+
 BAD = {
     "it is a zip archive or a PyTorch checkpoint": lambda: b"PK\x03\x04" + bytes(99),
     "damaged or cut short": lambda: detector().SerializeToString()[:999],
-    "has opset 7, and 9 to": lambda: model("y = Relu(x)", opset=7),
-    "takes x float32 [8, 3, 9, 8]. Export it for one": lambda: model(
-        "y = Relu(x)", "float[8,3,9,8]"
+    "has opset 6, and 7 to": lambda: model("y = Relu(x)", opset=6),
+    "takes x float32 [99, 3, 9, 8]. Export it for up to 64": lambda: model(
+        "y = Relu(x)", "float[99,3,9,8]"
     ),
     "takes pictures of any size": lambda: model("y = Relu(x)", "float[n,3,h,w]"),
     "as in a cycle": lambda: model("a = Add(x, y)  y = Relu(a)"),
-    "Det in 'a'; vendor.Magic in 'y'. To add one": lambda: model("a = Det(x)  y = vendor.Magic(a)"),
-    "Export it without suppression": lambda: model("y = NonMaxSuppression(x, x)"),
-    "Resize with antialias": lambda: model(
-        'y = Resize<antialias=1>(x, "", s)', opset=19, s=[1, 1, 0.5, 0.5]
+    "NonZero whose shape depends on the picture in 'y'": lambda: model("y = NonZero(x)"),
+    "vendor.Magic in 'y'. To add one": lambda: model("y = vendor.Magic(x)"),
+    "Export it without suppression": lambda: model(
+        "a = NonMaxSuppression(x, x)  y = NonMaxSuppression(x, a)"
     ),
+    "more than the limit of 200,000 nodes": doubling_functions,
     "Reshape with shape not a constant": lambda: model("s = ArgMax(x)  y = Reshape(x, s)"),
     "its strides is [0, 0]": lambda: model("y = MaxPool<kernel_shape=[1,1], strides=[0,0]>(x)"),
     "may hold 134,217,728 values": lambda: claiming(1 << 40, 1 << 20),
@@ -49,7 +60,7 @@ BAD = {
     "over the limit of 262,144 characters": lambda: detector(
         metadata={**YOLO_NOTES, "names": "[" * 999_999}
     ),
-    "is for the task 'pose'": lambda: detector(metadata={**YOLO_NOTES, "task": "pose"}),
+    "is for the task 'depth'": lambda: detector(metadata={**YOLO_NOTES, "task": "depth"}),
     "a.onnx --card my.toml` drafts a card": detector,
 }
 

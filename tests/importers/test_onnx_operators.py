@@ -1,4 +1,4 @@
-"""Each operator that is restated, against ONNX Runtime on the file as it was written."""
+"""Operators of each opset, against ONNX Runtime on the file as it was written."""
 
 import numpy as np
 import onnx
@@ -23,11 +23,15 @@ WEIGHTS = {
     "rows": [1, -1, 8],
     "two": [2],
     "half": 0.5,
+    "axis": 2,
+    "grid": RANDOM.uniform(-1, 1, (1, 4, 5, 2)),
     "gain": RANDOM.normal(size=8),
     "place": [[0, 1, 2]],
     "row": np.ones((1, 8)),
 }
+BRANCHES = "then_branch = a () => (u) { u = Neg(x) }, else_branch = b () => (v) { v = Exp(x) }"
 CASES = [
+    (7, 'y = Upsample<mode="nearest", scales=[1.0, 1.0, 2.0, 2.0]>(x)'),
     (9, 'y = Upsample<mode="nearest">(x, twice)'),
     (9, "y = Slice<starts=[1], ends=[-1], axes=[2]>(x)"),
     (9, "y, i = TopK<k=2>(x)"),
@@ -63,6 +67,22 @@ CASES = [
     (19, 'y = Resize<mode="linear", antialias=0>(x, "", "", sizes)'),
     (20, "y = Gelu(x)"),
     (21, "y = Pad(x, pads, half)"),
+    # Those that no table names.
+    (11, "y = Hardmax(x)"),
+    (13, "y = LRN<size=3>(x)"),
+    (13, 'y = Einsum<equation="bchw,bchv->bcwv">(x, x)'),
+    (14, "a = Atan(x)  y = CumSum(a, axis)"),
+    (13, "s = Size(x)  n = Cast<to=1>(s)  y = Div(x, n)"),
+    (13, "s = NonZero(pads)  n = Cast<to=1>(s)  m = ReduceSum(n)  y = Mul(x, m)"),
+    (16, "y = GridSample(x, grid)"),
+    (20, 'y = GridSample<mode="linear">(x, grid)'),
+    (20, 'y = Gelu<approximate="tanh">(x)'),
+    (13, "a = Softmax(x)  n = IsNaN(a)  y = Where(n, half, a)"),
+    (13, f"s = Size(x)  t = Greater(s, axis)  y = If<{BRANCHES}>(t)"),
+    (13, f"s = Size(x)  t = Less(s, axis)  y = If<{BRANCHES}>(t)"),
+    # Those that opset 17 cannot express.
+    (19, 'a = Resize<mode="linear", antialias=1>(x, "", "", sizes)  y = ReduceMax(a, two)'),
+    (21, "y = GroupNormalization<num_groups=1>(x, c, d)"),
 ]
 
 
@@ -88,3 +108,50 @@ def test_a_file_in_fp16_becomes_fp32(tmp_path):
     np.testing.assert_allclose(
         outputs_of(imported("onnx", path), PICTURE * 255)[0], theirs, atol=0.01
     )
+
+
+def assert_runs_as_written(made, path, tolerance=1e-5):
+    [theirs] = onnxruntime.InferenceSession(onnx_files.save(made, path)).run(None, {"x": PICTURE})
+    network = imported("onnx", path)
+    np.testing.assert_allclose(outputs_of(network, PICTURE * 255)[0], theirs, atol=tolerance)
+    return {node.op_type for node in network.model.graph.node}
+
+
+def test_functions_are_spelt_out(tmp_path):
+    made = onnx_files.model("a = own.square(x)  y = own.square(a)")
+    made.opset_import.add(domain="own", version=1)
+    text = '<domain: "own", opset_import: ["": 17]> square (a) => (b) { b = Mul(a, a) }'
+    made.functions.append(onnx.parser.parse_function(text))
+    assert "Mul" in assert_runs_as_written(made, tmp_path / "a.onnx")
+
+
+def test_onnx_runtimes_own_operators_pass_through(tmp_path):
+    made = onnx_files.model("a = com.microsoft.QuickGelu(x)  y = Conv(a, w)", w=WEIGHTS["w"])
+    made.opset_import.add(domain="com.microsoft", version=1)
+    assert "QuickGelu" in assert_runs_as_written(made, tmp_path / "a.onnx")
+
+
+@pytest.mark.parametrize("form", ["QDQ", "QOperator"])
+def test_a_file_that_onnx_runtime_has_quantised(tmp_path, form):
+    from onnxruntime import quantization
+
+    class Pictures(quantization.CalibrationDataReader):
+        left = iter([{"x": PICTURE}])
+
+        def get_next(self):
+            return next(self.left, None)
+
+    body = "a = Conv(x, w, d)  b = Relu(a)  c = Conv(b, w)  y = Add(c, c)"
+    made = onnx_files.model(body, w=WEIGHTS["w"], d=WEIGHTS["d"])
+    made.graph.output[0].type.tensor_type.ClearField("shape")
+    quantization.quantize_static(
+        onnx_files.save(made, tmp_path / "floats.onnx"),
+        path := tmp_path / "a.onnx",
+        Pictures(),
+        quant_format=quantization.QuantFormat[form],
+        per_channel=True,
+        reduce_range=True,
+    )
+    [exact] = onnxruntime.InferenceSession(tmp_path / "floats.onnx").run(None, {"x": PICTURE})
+    operators = assert_runs_as_written(onnx.load(path), path, tolerance=0.03 * np.ptp(exact))
+    assert ("QuantizeLinear" in operators) == (form == "QOperator")

@@ -12,6 +12,7 @@ from tests.support.data import REFERENCES
 from tests.support.networks import damaged, imported, refusal
 from viewfinder import ViewfinderError
 from viewfinder.importers.faults import blaming
+from viewfinder.importers.rcnn import Options
 from viewfinder.importers.torchvision.file import open_tensors
 
 SMALL = {key: file.tobytes() for key, file in np.load(REFERENCES / "checkpoints.npz").items()}
@@ -125,8 +126,10 @@ def test_a_missing_or_misshapen_tensor_is_named(checkpoint, tmp_path, old, new, 
 
 
 def test_the_epsilon_follows_the_file_unless_a_card_gives_one(checkpoint):
-    def body(name, **request):
-        return imported("torchvision", checkpoint(name), **request).summary.facts["Body"]
+    def body(name, **options):
+        network = imported("torchvision", checkpoint(name), options=Options(**options))
+        assert network.spec.score == 0.5
+        return network.summary.facts["Body"]
 
     assert body("torchvision-old.pth") == "ResNet-50, with a batch-norm epsilon of 0"
     assert body("torchvision-old.pth", epsilon=1e-3).endswith("of 0.001")

@@ -7,6 +7,7 @@ These are a model's outputs, not labels. The sign-language clips are Intel's, un
 """
 
 import sys
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -50,14 +51,30 @@ def faces(found, picture):
         yield [[x * width, y * height] for x, y in (*corners, *keypoints)]
 
 
+def faces_full_range(found, picture):
+    return faces(found, picture)
+
+
+def face_mesh(found, picture):
+    """Every ninth landmark, to keep the file small."""
+    height, width = picture.shape[:2]
+    for face in found.multi_face_landmarks or ():
+        yield [[point.x * width, point.y * height] for point in face.landmark[::9]]
+
+
 def main(output, *clips):
     models = {
         hands: solutions.hands.Hands,
         pose: lambda: solutions.pose.Pose(enable_segmentation=True, smooth_segmentation=False),
         faces: solutions.face_detection.FaceDetection,
+        faces_full_range: lambda: solutions.face_detection.FaceDetection(0.6, model_selection=1),
+        face_mesh: solutions.face_mesh.FaceMesh,
     }
     arrays = {}
     for clip in map(Path, clips):
+        with solutions.selfie_segmentation.SelfieSegmentation() as model:
+            picture = next(islice(pictures(clip), 30, None))
+            arrays[f"{clip.stem}/selfie"] = model.process(picture).segmentation_mask > 0.5
         for read, make in models.items():
             rows = []
             with make() as model:

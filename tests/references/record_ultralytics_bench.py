@@ -14,7 +14,7 @@ import record_common as common
 from record_ultralytics_tasks import seeded
 from ultralytics import YOLO
 
-SIZE, OBJECTS = (640, 640), 20
+SIZE, OBJECTS = (384, 640), 20  # the input that predict itself chooses for a 16:9 frame
 EIGHTY = {n: f"class {n}" for n in range(80)}
 MODELS = {
     "bench-detect": ("yolo11n.yaml", EIGHTY),

@@ -81,7 +81,8 @@ def test_a_semantic_class_has_no_box_and_its_label_lies_on_it(canvas, shape):
     ring = ~inside & (np.hypot(x - 0.5, y - 0.5) < 0.45)
     place = Affine.scaling(320 / shape[1], 240 / shape[0])
     masks = tuple(Mask(one.astype(np.uint8) * 255, place, SIZE) for one in (ring, inside))
-    drawn = canvas.paint(found((16, 12, 304, 228, 0.9, 0), (96, 72, 224, 168, 0.8, 1), masks=masks))
+    rows = (16, 12, 304, 228, 0.9, 0), (96, 72, 224, 168, 0.8, 1)
+    drawn = canvas.paint(found(*rows, masks=masks, are_regions=True))
     expected = np.any([mask.pixels() for mask in masks], axis=0)
     for class_id, mask in enumerate(masks):
         left, top, width, height = label_of(drawn, class_id)

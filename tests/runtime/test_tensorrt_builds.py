@@ -10,6 +10,7 @@ import pytest
 
 from tests.support import darknet, frozen, onnx_files
 from tests.support.data import EXTRA, KEPT
+from tests.support.exports import export
 from viewfinder import bootstrap
 from viewfinder.catalog.resolve import DEFAULT_MODEL
 from viewfinder.importers import Request
@@ -22,8 +23,8 @@ from viewfinder.catalog.resolve import Choice
 from viewfinder.graph.batching import free_batch
 from viewfinder.graph.probes import probe_layers
 from viewfinder.graph.quantisation import quantise
-from viewfinder.importers import importer
 from viewfinder.runtime.gpu import build
+from viewfinder.tasks.convert import convert
 
 name, precision, folder = sys.argv[1], sys.argv[2], Path(sys.argv[3])
 hardware = build.Hardware(divmod(int(sys.argv[4]), 10), free_bytes=4 << 30)
@@ -39,6 +40,17 @@ for part in (part for model in Choice((name,)).models() for part in model.parts)
             free_batch(model)
         build.build(model, precision, hardware, folder, folder / "timings", lambda *_: None, batch)
 """
+
+
+_TABLE = "y = Reshape(z, flat)"
+_GRIDS = """b = MaxPool<kernel_shape=[2,2], strides=[2,2]>(z)
+    c = MaxPool<kernel_shape=[4,4], strides=[4,4]>(z)
+    p = Reshape(z, flat)  q = Reshape(b, flat)  r = Reshape(c, flat)
+    all = Concat<axis=2>(p, q, r)  y = Transpose<perm=[0,2,1]>(all)"""
+_TRANSFORMER = """t = Reshape(z, flat)  n = LayerNormalization(t, ones)  q = MatMul(n, square)
+    k = MatMul(q, t)  a = Softmax(k)  m = MatMul(a, t)  o = MatMul(m, two)  g = Reshape(o, plane)
+    s = GridSample(z, g)  u = Reshape(s, flat)  rows = MatMul(u, square)  c = MatMul(rows, four)
+    quads = Sigmoid(c)  y = Identity(quads)"""
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_87", "sm_90", "sm_120"])
@@ -93,6 +105,64 @@ def test_turing_builds_what_a_failed_check_falls_back_to(build_with_rtx, real_mo
     assert build_with_rtx(DEFAULT_MODEL, "fp32", capability=75) > 400_000
 
 
+def task_files(folder):
+    """A small file of each task, and of each layout that has arithmetic of its own."""
+    top = {name: f'task = "{name}"' for name in ("segment", "pose", "obb", "classify", "semantic")}
+    yolo, points = 'layout = "yolov8"', 'keypoints = ["a", "b"]\nvisibility = false'
+    detr = 'range = [0, 1]\ntensors = ["quads", "rows"]\nlayout = "detr"'
+    cards = {
+        "segment": (f"{_TABLE}  maps = Conv(x, few)", 9, yolo),
+        "pose": (_TABLE, 9, f"{yolo}\n{points}"),
+        "obb": (_TABLE, 7, yolo),
+        "classify": ("a = GlobalAveragePool(z)  y = Flatten(a)", 9, ""),
+        "semantic": ("y = Relu(z)", 9, ""),
+        "yolox": (_GRIDS, 7, 'layout = "yolox"'),
+        "detr": (_TRANSFORMER, 64, detr),
+    }
+    for name, (body, depth, network) in cards.items():
+        weights = {"kernel": (depth, 3, 8, 8), "square": (64, 64), "four": (64, 4), "two": (64, 2)}
+        weights = {
+            key: np.random.default_rng(0).normal(size=shape) for key, shape in weights.items()
+        }
+        shapes = {"flat": [1, depth, -1], "plane": [1, 8, 8, 2], "ones": np.ones(64)}
+        body = f"z = Conv<strides=[8,8]>(x, kernel)  {body}"
+        made = onnx_files.model(
+            body, "float[1,3,64,64]", few=np.ones((4, 3, 1, 1)), **weights, **shapes
+        )
+        if name == "segment":
+            made.graph.output.add(name="maps")
+        yield onnx_files.card(folder / f"{name}.toml", made, top.get(name, ""), network)
+
+
+@pytest.mark.parametrize("capability", [75, 89])
+@pytest.mark.slow
+def test_a_graph_of_every_task_builds(build_with_rtx, tmp_path, capability):
+    for card in task_files(tmp_path):
+        assert build_with_rtx(card, "fp16", capability=capability), card.stem
+        if card.stem not in ("semantic", "detr"):
+            assert build_with_rtx(card, "fp16", "batched", capability=capability), card.stem
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "yolo11-segment",
+        "yolo11-pose",
+        "yolo11-obb",
+        "yolo26-detect",
+        "resnet18",
+        "segformer-hf",
+        "detr-resnet-50",
+        "rt-detr-v2",
+        "d-fine",
+        "rf-detr",
+    ],
+)
+@pytest.mark.slow
+def test_the_makers_exports_build(build_with_rtx, name):
+    assert build_with_rtx(export(name)[0], "fp16") > 100_000
+
+
 def test_the_builder_takes_our_settings(rtx):
     from viewfinder.runtime.gpu.build import Hardware, new_config
     from viewfinder.runtime.gpu.library import new_builder, trt
@@ -118,7 +188,7 @@ def test_probed_graphs_build(build_with_rtx, tiny, ssdlite, real_models, precisi
     assert all(build_with_rtx(name, precision, "probed") for name in (tiny, ssdlite, "pose"))
 
 
-@pytest.mark.parametrize("name", ["faces", "ssd"])
+@pytest.mark.parametrize("name", ["faces", "ssd", "face-mesh", "selfie", "faces-full-range"])
 def test_every_other_tflite_model_builds(build_with_rtx, real_models, request, name):
     if name == "ssd":
         request.getfixturevalue("extra_data")

@@ -5,11 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.support import media
 from viewfinder.capture import open_source
 from viewfinder.core.frame import LAYOUTS, RGB_LAYOUTS, Colour, Frame
-from viewfinder.core.geometry import Affine, Rect, tensor_to_frame
+from viewfinder.core.geometry import Affine, Rect, middle_of, tensor_to_frame
 from viewfinder.runtime.contract import Normalisation
 
 LEVELS = Normalisation(1, 0, 127.5)
@@ -95,3 +96,24 @@ def test_the_kernel_matches_its_reference_with_one_captured_graph(benches):
             # OpenCV places samples to 1/32 of a pixel, and the colour matrix doubles the effect.
             assert difference.max() <= 8, (layout, stored, rotation, to_frame)
             assert difference.mean() < 0.5, (layout, stored, rotation, to_frame)
+
+
+@pytest.mark.parametrize("rotation", [0, 90])
+@pytest.mark.parametrize(
+    "region", [Rect(0, 0, 240, 240), Rect(30, 50, 200, 90), Rect(5, 9, 20, 31)]
+)
+@pytest.mark.parametrize("kind", ["bilinear", "bicubic"])
+def test_pillows_resize_and_crop(bench, kind, region, rotation):
+    stored = np.random.default_rng(0).integers(64, 192, (240, 240, 3), np.uint8)
+    frame, (left, top, width, height) = Frame.from_image(stored, "rgb"), region
+    upright = Image.fromarray(np.rot90(stored, -rotation // 90))
+    resized = [int(56 * side / min(width, height)) for side in (width, height)]
+    x, y = (round((side - 48) / 2) for side in resized)
+    cut = upright.crop((left, top, left + width, top + height))
+    expected = np.asarray(cut.resize(resized, Image.Resampling[kind.upper()]))[
+        y : y + 48, x : x + 48
+    ]
+    warp = bench.warper((48, 48), LEVELS._replace(resize=f"pillow-{kind}"))
+    to_frame = middle_of((48, 48), region.size, 48 / 56.5).then(Affine(x0=left, y0=top))
+    found = warp(replace(frame, rotation=rotation), to_frame, region=region)
+    np.testing.assert_allclose(found, expected, atol=1)

@@ -102,7 +102,7 @@ def mediapipe_model(path):
 
 def folders_of_real_models():
     """For VIEWFINDER_MODELS, so that the built-in cards find their files."""
-    for model in Choice(("people", "faces")).models():
+    for model in Choice(("people", "face-mesh", "selfie", "faces-full-range")).models():
         for file in model.all_files:
             mediapipe_model(file.member.removeprefix("mediapipe/modules/").removesuffix(".tflite"))
     return os.pathsep.join(map(str, [KEPT, EXTRA / "models"]))

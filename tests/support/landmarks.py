@@ -20,6 +20,8 @@ def mediapipes(clip, model, frames, columns=7):
 
 def table(objects):
     """In the columns of the recordings: x, y, depth, a score and the world point."""
+    if len(objects.keypoint_names) == 468:
+        return objects.keypoints[:, ::9, :2]
     if "world" not in objects.extras:
         return np.concatenate([objects.boxes.reshape(-1, 2, 2), objects.keypoints[..., :2]], axis=1)
     points, extras = objects.keypoints.copy(), objects.extras

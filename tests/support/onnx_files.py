@@ -56,3 +56,30 @@ def markers(layout="yolov8", image="float[1,3,64,64]", metadata=(), gain=20, uni
         centres=(np.mgrid[:8, :8][::-1].reshape(1, 2, 64) * 8 + 4) / unit,
         sides=np.full((1, 2, 64), 8 / unit),
     )
+
+
+def constant(outputs, image="float[1,3,64,64]", metadata=(), more_inputs=()):
+    """A network that gives these arrays, by name, whatever the picture."""
+    body = "mean = ReduceMean<keepdims=0>(x)  nothing = Sub(mean, mean)  "
+    body += "  ".join(f"{name} = Add(nothing, {name}_values)" for name in outputs)
+    values = {f"{name}_values": np.float32(array) for name, array in outputs.items()}
+    made = model(body, image, metadata=metadata, **values)
+    del made.graph.output[:]
+    for name, array in outputs.items():
+        made.graph.output.append(onnx.helper.make_tensor_value_info(name, 1, np.shape(array)))
+    made.graph.input.extend(onnx.helper.make_tensor_value_info(*one) for one in more_inputs)
+    return made
+
+
+def colours(side=16, gain=8):
+    """A classifier whose logits are the means of red, green and blue."""
+    body = "means = GlobalAveragePool(x)  flat = Flatten(means)  y = Gemm(flat, weights)"
+    return model(body, f"float[1,3,{side},{side}]", weights=gain * np.eye(3))
+
+
+def card(path, made, top="", network=""):
+    """Saves the network, and a card for it at `path`. `top` are more lines before the tables."""
+    name = save(made, path.with_suffix(".onnx")).name
+    head = f'format = 1\nimporter = "onnx"\n{top}\nfiles.weights = "{name}"\n'
+    path.write_text(f"{head}[network]\n{network}\n")
+    return path

@@ -9,10 +9,12 @@ import pytest
 from tests.support import data, media
 from tests.support.landmarks import assert_agree, mediapipes, recorded, table
 from viewfinder import Pipeline
+from viewfinder.catalog.card import CARDS
 from viewfinder.catalog.resolve import Choice
 
 SIGNS = "sign-book", "sign-learn", "sign-please", "sign-want"
 CASES = [("pose", ("demo",)), ("pose", SIGNS), ("hands", SIGNS), ("faces", SIGNS)]
+CASES += [("faces-full-range", SIGNS), ("face-mesh", SIGNS)]
 
 pytestmark = pytest.mark.usefixtures("real_models")
 
@@ -33,14 +35,16 @@ def tables(backend, model, clips, **settings):
 @pytest.mark.parametrize(("model", "clips"), CASES)
 @pytest.mark.slow
 def test_landmarks_are_mediapipes(backend, model, clips):
-    columns = 2 if model == "faces" else 7
+    columns = 2 if "face" in model else 7
     theirs = [
         frame
         for clip in clips
-        for frame in mediapipes(clip, model, len(results(backend, model, clip)), columns)
+        for frame in mediapipes(
+            clip, model.replace("-", "_"), len(results(backend, model, clip)), columns
+        )
     ]
     pairs = assert_agree(tables(backend, model, clips), theirs, at_least=100)
-    if model != "faces":
+    if "face" not in model:
         errors = np.array([np.abs(pair.ours - pair.theirs) for pair in pairs])
         depth = np.median(errors[..., 2] / [[pair.diagonal] for pair in pairs])
         score, world = errors[..., 3].mean(), np.median(errors[..., 4:])
@@ -60,6 +64,31 @@ def test_tensorrt_agrees_with_the_cpu(gpu, cpu, model, clips):
 def test_the_mask_is_mediapipes(backend, clip):
     ours, theirs = results(backend, "pose", clip)[30].masks[0].pixels(), recorded(f"{clip}/mask")
     assert (ours & theirs).sum() / (ours | theirs).sum() > 0.9
+
+
+@pytest.mark.parametrize("clip", SIGNS[:2])
+def test_the_selfie_is_mediapipes(backend, extra_data, clip):
+    _, picture = media.read_video(extra_data / f"clips/{clip}.mkv")[30]
+    with Pipeline("selfie", backend=backend.target.backend) as pipeline:
+        [person] = pipeline(picture, "rgb")
+    ours, theirs = person.mask.pixels(), recorded(f"{clip}/selfie")
+    print(f"IoU {(share := (ours & theirs).sum() / (ours | theirs).sum()):.3f}")
+    assert person.label == "person" and share > 0.97
+
+
+@pytest.mark.slow
+def test_the_older_palm_model_by_the_recipe_in_the_docs(extra_data, cpu, tmp_path):
+    path = extra_data / "models/palm_detection_builtin_256_integer_quant.tflite"
+    hands, _ = (CARDS / "hands.toml").read_text().split("[detector.files.weights]")
+    recipe = (
+        (data.ROOT / "docs/models.md").read_text().split("```toml\n[detector]")[1].split("```")[0]
+    )
+    (card := tmp_path / "hands.toml").write_text(
+        f"{hands}[detector]{recipe}".replace(path.name, str(path))
+    )
+    with Pipeline(card, backend="onnxruntime") as pipeline:
+        ours = sum(map(len, pipeline.run(extra_data / "clips/sign-want.mkv")))
+    assert ours >= 0.9 * sum(map(len, results(cpu, "hands", "sign-want"))) > 30
 
 
 @pytest.mark.slow

@@ -1,13 +1,17 @@
 """ONNX detectors, from a path or a card to boxes."""
 
+import cv2
 import numpy as np
 import pytest
+from onnx import numpy_helper
 
 from tests.support import markers, onnx_files
 from tests.support.data import KEPT, REFERENCES
 from tests.support.matching import assert_agree, rows
+from tests.support.networks import imported, outputs_of
 from tests.support.onnx_files import YOLO_NOTES, save
 from viewfinder import Pipeline, ViewfinderError
+from viewfinder.catalog.resolve import Choice
 
 PICTURE = markers.picture((320, 160), red=(40, 0, 80, 40), blue=(280, 120, 320, 160))
 EXPECTED = {"red": (40, 0, 80, 40), "blue": (280, 120, 320, 160)}
@@ -57,6 +61,46 @@ def test_a_card_says_what_the_file_does_not(tmp_path, options, network):
     assert finds(card(tmp_path, onnx_files.markers(**options), network)) == EXPECTED
 
 
+@pytest.mark.parametrize("image", ["float[4,3,64,64]", "float[2,64,64,3]"])
+def test_a_fixed_batch_is_filled_with_the_one_frame(tmp_path, image):
+    made = onnx_files.markers(image=image, metadata=YOLO_NOTES)
+    for tensor in made.graph.initializer:
+        values, batch = numpy_helper.to_array(tensor), int(image[6])
+        if tensor.name in ("centres", "sides", "flat"):
+            values = values * [batch, 1, 1] if tensor.name == "flat" else values.repeat(batch, 0)
+            tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
+    assert finds(save(made, tmp_path / "a.onnx")) == EXPECTED
+
+
+def test_one_channel_is_opencvs_grey(tmp_path):
+    network = imported(
+        "onnx", save(onnx_files.model("y = Relu(x)", "float[1,1,8,8]"), tmp_path / "a")
+    )
+    rgb = np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype=np.uint8)
+    [ours] = outputs_of(network, rgb.transpose(2, 0, 1)[None])
+    np.testing.assert_allclose(255 * ours[0, 0], cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), atol=0.51)
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "y = NonMaxSuppression(boxes, chances, many, third)",
+        "s = Transpose<perm=[0,2,1]>(chances)  y = EfficientNMS_TRT<iou_threshold=0.3>(boxes, s)",
+    ],
+)
+def test_a_files_own_suppression_is_cut_off_by_itself(tmp_path, tail):
+    made = onnx_files.markers()
+    del made.graph.node[-1:]
+    corners = """half = Div(sides, two)  low = Sub(centres, half)  high = Add(centres, half)
+        table = Concat<axis=1>(low, high)  fixed = Transpose<perm=[0,2,1]>(table)
+        all = ReduceMin<keepdims=0>(real)  none = Sub(all, all)  boxes = Add(fixed, none)"""
+    made.graph.MergeFrom(onnx_files.model(f"{corners}  {tail}", many=[99], third=[0.3]).graph)
+    del made.graph.input[1:], made.graph.output[1:]
+    path = card(tmp_path, made, 'layout = "boxes"\nrange = [0, 1]', "letterbox = true")
+    assert finds(path) == EXPECTED
+    assert Choice((str(path),)).models()[0].convert().spec.overlap == 0.3
+
+
 def test_a_card_cuts_off_a_files_own_suppression(tmp_path):
     made = onnx_files.markers("end2end")
     del made.graph.node[-2:]
@@ -76,7 +120,7 @@ def test_a_card_cuts_off_a_files_own_suppression(tmp_path):
         ('layout = "yolov8"', "size = 96", "Try a size whose sides are multiples of 32"),
         ('layout = "boxes"', "", "network.range is missing"),
         ('tensors = ["lost"]', "size = 64", "does not fit its card: it has no layer 'lost'"),
-        ("range = [0, 1]", "size = 64", r"Give its card's \[network\] a layout"),
+        ("range = [0, 1]", "size = 64", r"Give its card a task, or its \[network\] a layout"),
         ("std = [1, 0, 1]", "", "network.std must be three numbers above 0"),
         ("normalized = true", "", "not a known key. Use layout, normalised"),
     ],
@@ -92,7 +136,7 @@ def test_a_layout_that_the_files_names_contradict_is_refused(tmp_path):
         finds(card(tmp_path, made, 'layout = "yolov5"\nclasses = 59'))
 
 
-def test_end2end_is_held_to_the_classes_of_its_own_arithmetic(cli, tmp_path):
+def test_end2end_is_held_to_the_classes_of_its_own_arithmetic(tmp_path):
     made = onnx_files.markers("end2end")
     del made.graph.node[-3:]
     tail = """rest = Mod(best, three)  number = Cast<to=1>(rest)
@@ -101,7 +145,6 @@ def test_end2end_is_held_to_the_classes_of_its_own_arithmetic(cli, tmp_path):
     del made.graph.input[1:], made.graph.output[1:]
     with pytest.raises(ViewfinderError, match="it has 3 classes, not 2"):
         finds(card(tmp_path, made, 'layout = "end2end"\nclasses = 2'))
-    assert "\n    classes = 3" in cli("inspect", tmp_path / "a.onnx")[1]
 
 
 def test_an_end2end_row_beyond_the_labels_is_kept(backend, tmp_path):

@@ -16,7 +16,7 @@ class CpuGatherRows:
         """Do nothing: the rows are on the host already."""
 
     def read(self, slot: int, count: int) -> Floats:
-        return self._rows[slot].take(self._nms.kept_rows[slot][:count], axis=0)
+        return np.asarray(self._rows[slot, self._nms.kept_rows[slot][:count]])
 
 
 class CpuAssembleMasks:

@@ -6,10 +6,16 @@ from functools import lru_cache
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from ...core.frame import Bytes, Floats, Frame, rgb_matrix
 from ...core.geometry import Affine, Rect, Size
 from ..contract import Normalisation, Slot
+
+_PILLOWS_FILTERS = {
+    "pillow-bilinear": Image.Resampling.BILINEAR,
+    "pillow-bicubic": Image.Resampling.BICUBIC,
+}
 
 
 def sample_rgb(frame: Frame, to_frame: Affine, size: Size) -> Bytes:
@@ -35,6 +41,13 @@ def sample_rgb(frame: Frame, to_frame: Affine, size: Size) -> Bytes:
     return np.asarray(cv2.transform(cv2.merge(channels), rgb_matrix(frame.colour)), np.uint8)
 
 
+def _resized_by_pillow(slot: Slot, to_frame: Affine, size: Size, kind: Image.Resampling) -> Bytes:
+    left, top, width, height = slot.region
+    region = sample_rgb(slot.image.frame, Affine(x0=left, y0=top), (width, height))
+    corners = np.subtract([to_frame(0, 0), to_frame(*size)], (left, top)).clip(0, (width, height))
+    return np.asarray(Image.fromarray(region).resize(size, kind, tuple(corners.flat)))
+
+
 @lru_cache(maxsize=8)
 def _outside(to_frame: Affine, size: Size, region: Rect) -> NDArray[np.bool_] | None:
     columns, rows = np.arange(size[0]) + 0.5, np.arange(size[1])[:, None] + 0.5
@@ -54,9 +67,12 @@ class CpuWarp:
         self._views = list(zip(slots, to_frame, strict=True))
 
     def run(self, count: int | None = None) -> None:
-        scale, shift, padding = self._normalisation
+        scale, shift, padding, resize = self._normalisation
         for planes, (slot, to_frame) in zip(self._tensor[:count], self._views, strict=False):
-            rgb = sample_rgb(slot.image.frame, to_frame, self._size)
+            if resize in _PILLOWS_FILTERS:
+                rgb = _resized_by_pillow(slot, to_frame, self._size, _PILLOWS_FILTERS[resize])
+            else:
+                rgb = sample_rgb(slot.image.frame, to_frame, self._size)
             np.multiply(rgb.transpose(2, 0, 1), np.float32(scale), out=planes)
             if padding is not None:
                 outside = _outside(to_frame, self._size, slot.region)

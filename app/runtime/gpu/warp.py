@@ -21,6 +21,11 @@ _VIEW = struct.Struct("<6f4f")
 _LAYOUT = struct.Struct("<12f" + "5i2f" * 3)
 _WARP_BYTES = _HEAD.size + _VIEW.size + _LAYOUT.size
 _THREADS = 256
+_KERNELS = {
+    "bilinear": "warp",
+    "pillow-bilinear": "resize_linear",
+    "pillow-bicubic": "resize_cubic",
+}
 
 
 @lru_cache(maxsize=512)
@@ -46,7 +51,8 @@ class GpuWarp:
         self, space: Workspace, tensor: DeviceTensor, normalisation: Normalisation
     ) -> None:
         self._stream, self._tensor = space.stream, tensor
-        scale, shift, padding = normalisation
+        scale, shift, padding, resize = normalisation
+        self._kernel = _KERNELS[resize]
         paddings = np.broadcast_to(-1 if padding is None else padding, 3).tolist()
         self._levels = scale, shift, *paddings
         self._parameters = space.parameters(_WARP_BYTES * tensor.shape[0])
@@ -72,4 +78,4 @@ class GpuWarp:
         count = count or capacity
         blocks = -(-count * width * height // _THREADS)
         arguments = self._parameters.address, address, count, width, height
-        launch("warp.cu", "warp", self._stream, blocks, _THREADS, *arguments)
+        launch("warp.cu", self._kernel, self._stream, blocks, _THREADS, *arguments)

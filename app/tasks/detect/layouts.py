@@ -65,7 +65,9 @@ def _end2end(raw: Raw, extras: int) -> Rows:
 
 def _ultralytics_rtdetr(raw: Raw, extras: int) -> Rows:
     graph, (table, length, columns) = raw.graph, _table(raw)
-    if "Cast" in raw.ancestry.operators(tables_of(raw.outputs)[0].tensor):  # of a class's number
+    # With two classes both forms have six columns, but only a class's number has been cast.
+    is_numbered = "Cast" in raw.ancestry.operators(tables_of(raw.outputs)[0].tensor)
+    if is_numbered or (columns == 6 and len(raw.notes.labels) not in (0, 2)):
         return _end2end(raw, extras)._replace(is_centred=True, is_normalised=True)
     if (classes := columns - 4) < 1:  # older releases give a score for each class
         raise WrongShapes
@@ -173,5 +175,7 @@ LAYOUTS = {
     "boxes": Layout(_boxes, _TWO, {}),
     "detr": Layout(_detr, "[1, n, 4] and [1, n, classes + 1]", _DETR),
     "detr-sigmoid": Layout(_detr_sigmoid, _TWO, _DETR),
-    "labels-boxes-scores": Layout(_labels_boxes_scores, "[1, n], [1, n, 4] and [1, n]", _DETR),
+    "labels-boxes-scores": Layout(
+        _labels_boxes_scores, "[1, n], [1, n, 4] and [1, n]", {**_DETR, "resize": "pillow-bilinear"}
+    ),
 }
