@@ -14,9 +14,10 @@ Indices = NDArray[np.intp]
 
 def overlaps(box: Floats, others: Floats, diou_exponent: float | None) -> Floats:
     """IoU, less Darknet's penalty for the distance between centres if an exponent is given."""
-    sides = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
-    shared = sides.clip(min=0).prod(axis=1)
-    union = (box[2:] - box[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(axis=1) - shared
+    (left, top, right, bottom), (lefts, tops, rights, bottoms) = box, others.T
+    width = np.maximum(np.minimum(right, rights) - np.maximum(left, lefts), 0)
+    shared = width * np.maximum(np.minimum(bottom, bottoms) - np.maximum(top, tops), 0)
+    union = (right - left) * (bottom - top) + (rights - lefts) * (bottoms - tops) - shared
     overlap: Floats = shared / union
     if diou_exponent is not None:
         hull = np.maximum(box[2:], others[:, 2:]) - np.minimum(box[:2], others[:, :2])
@@ -27,14 +28,16 @@ def overlaps(box: Floats, others: Floats, diou_exponent: float | None) -> Floats
 
 def suppress(boxes: Floats, classes: Indices, criteria: Criteria, most: int) -> Indices:
     """The indices of the boxes that survive greedy NMS. The boxes are given best first."""
+    if criteria.overlap >= 1:
+        return np.arange(min(len(boxes), most))
     alive, kept = np.ones(len(boxes), bool), list[int]()
     for index in range(len(boxes)):
         if alive[index] and len(kept) < most:
             kept.append(index)
             alive[index] = False
-            rivals = np.flatnonzero(alive & (classes == classes[index]))
-            overlap = overlaps(boxes[index], boxes[rivals], criteria.diou_exponent)
-            alive[rivals[overlap > criteria.overlap]] = False
+            if len(rivals := np.flatnonzero(alive & (classes == classes[index]))):
+                overlap = overlaps(boxes[index], boxes.take(rivals, 0), criteria.diou_exponent)
+                alive[rivals[overlap > criteria.overlap]] = False
     return np.array(kept, np.intp)
 
 

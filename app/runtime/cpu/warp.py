@@ -37,8 +37,16 @@ def sample_rgb(frame: Frame, to_frame: Affine, size: Size) -> Bytes:
                 flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
                 borderMode=cv2.BORDER_REPLICATE,
             ).astype(np.uint8, copy=False)
-        channels.append(cv2.extractChannel(sampled[key], channel.offset))
-    return np.asarray(cv2.transform(cv2.merge(channels), rgb_matrix(frame.colour)), np.uint8)
+        channels.append((sampled[key], channel.offset))
+    if frame.layout in ("rgb24", "bgr24") and frame.colour.full_range:  # no arithmetic is needed
+        [packed] = sampled.values()
+        return (
+            packed
+            if frame.layout == "rgb24"
+            else np.asarray(cv2.cvtColor(packed, cv2.COLOR_BGR2RGB))
+        )
+    merged = cv2.merge([cv2.extractChannel(*channel) for channel in channels])
+    return np.asarray(cv2.transform(merged, rgb_matrix(frame.colour)), np.uint8)
 
 
 def _resized_by_pillow(slot: Slot, to_frame: Affine, size: Size, kind: Image.Resampling) -> Bytes:
@@ -73,10 +81,13 @@ class CpuWarp:
                 rgb = _resized_by_pillow(slot, to_frame, self._size, _PILLOWS_FILTERS[resize])
             else:
                 rgb = sample_rgb(slot.image.frame, to_frame, self._size)
-            np.multiply(rgb.transpose(2, 0, 1), np.float32(scale), out=planes)
+            for plane, levels in zip(planes, cv2.split(rgb), strict=True):
+                np.multiply(levels, np.float32(scale), out=plane)
             if padding is not None:
                 outside = _outside(to_frame, self._size, slot.region)
                 if outside is not None:
-                    np.copyto(planes, np.reshape(padding, (-1, 1, 1)) * scale, where=outside)
+                    np.copyto(
+                        planes, np.float32(np.reshape(padding, (-1, 1, 1)) * scale), where=outside
+                    )
             if shift:
                 planes += shift
