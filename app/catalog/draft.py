@@ -10,7 +10,7 @@ from ..core.files import require_file
 from ..core.settings import Settings
 from ..core.table import FORMAT, toml_line
 from ..importers.rcnn import ANCHOR_RATIOS, ANCHOR_SIZES
-from ..tasks.detect.options import LAYOUT_NAMES
+from ..tasks.detect.layouts import LAYOUTS
 from .card import CARDS
 from .model import Model
 
@@ -27,7 +27,7 @@ class Draft(NamedTuple):
 TO_FILL_IN = Draft(
     comments={"": "The file does not say these."},
     examples=(
-        f"{toml_line('layout', 'boxes')}  # one of {', '.join(LAYOUT_NAMES)}",
+        f"{toml_line('layout', 'boxes')}  # one of {', '.join(LAYOUTS)}",
         f"{toml_line('tensors', ['boxes', 'scores'])}  # the layers to read, as inspect names them",
         f"{toml_line('range', [0, 1])}  # what black and white become",
     ),

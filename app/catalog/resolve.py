@@ -197,10 +197,10 @@ def _with_cascades(models: list[Model]) -> list[Model]:
     detectors = {model.name.lower(): model.name for model in models if not model.settings.on}
     for index, model in enumerate(models):
         if (on := model.settings.on) and on.lower() not in detectors:
-            choice = f"Use {', '.join(detectors.values())}" if detectors else "Add one with -m"
+            names = ", ".join(one.name for one in models)
             raise ViewfinderError(
-                f"{model.name}.on is {on!r}, which is no detector that runs. {choice}, as in "
-                "-m DETECTOR -m CLASSIFIER --set CLASSIFIER.on=DETECTOR."
+                f"{model.name}.on is {on!r}, which is no detector that runs. Of {names}, set it "
+                "for the classifier alone: -m DETECTOR -m CLASSIFIER --set CLASSIFIER.on=DETECTOR."
             )
         if model.settings.on_classes and not on:
             raise ViewfinderError(f"{model.name}.on_classes is for a cascade. Set its on too.")

@@ -100,13 +100,15 @@ def tensor_to_frame(
 
 
 @lru_cache(maxsize=64)
-def middle_of(tensor: Size, frame: Size, share: float) -> Affine:
+def middle_of(tensor: Size, frame: Size, share: float, stretched: bool = False) -> Affine:
     """The map from a classifier's input to the middle of a frame, as torchvision crops it.
 
-    The frame is resized until the input is that `share` of its shorter side.
+    The frame is resized until the input is that `share` of its shorter side,
+    or if `stretched` of both.
     """
     scale = max(int(t / share) / f for t, f in zip(tensor, frame, strict=True))
-    width, height = (int(side * scale + 1e-6) for side in frame)
+    resized = (int(side * scale + 1e-6) for side in frame)
+    width, height = (int(side / share) for side in tensor) if stretched else resized
     left, top = round((width - tensor[0]) / 2), round((height - tensor[1]) / 2)
     return Rect(-left, -top, width, height).onto(frame)
 

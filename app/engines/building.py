@@ -154,7 +154,7 @@ def advice_for(model: Model, spec: ModelSpec) -> str:
     if spec.resembles in ("classify", "semantic", "openpose"):
         key = "network.layout" if spec.resembles == "openpose" else "task"
         return (
-            f'Their shape suits a card with {key} = "{spec.resembles}". Write one, with the range '
+            f'Its outputs suit a card with {key} = "{spec.resembles}". Write one, with the range '
             "of pixels that it was trained on: see docs/bring-your-own-model.md."
         )
     if spec.resembles:

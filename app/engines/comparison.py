@@ -10,6 +10,7 @@ from ..core.boxes import overlaps
 from ..core.files import counted
 from ..core.objects import Objects
 from ..graph.probes import UNORDERED
+from ..graph.spec import CLASS_MAP
 from ..runtime.contract import Outputs
 
 _SAME_OBJECT = 0.5  # of IoU
@@ -21,6 +22,7 @@ def relative_errors(
 ) -> dict[str, float]:
     """The error of each output that a reference and a candidate share, over the reference's norm.
 
+    That of a class map is the share of its pixels that differ.
     A NaN makes it infinite. `skips_nan` leaves out the values that are NaN in the reference.
     """
     sums = dict[str, np.ndarray[tuple[int], np.dtype[np.float64]]]()
@@ -31,13 +33,16 @@ def relative_errors(
                 continue
             if name != marked:
                 right, other = np.sort(right, axis=None), np.sort(other, axis=None)
+            if name == CLASS_MAP:  # whose numbers are only names
+                right, other = np.ones_like(right), (other == right).astype(right.dtype)
             counts = ~np.isinf(right)  # the side of a box with no confidence may be infinite
             if skips_nan:
                 counts &= ~np.isnan(right)
             right, other = right[counts].astype(float), other[counts]
             sums[name] = sums.get(name, 0) + np.square([other - right, right]).sum(axis=1)
     ratios = {name: wrong / max(whole, least_norm**2) for name, (wrong, whole) in sums.items()}
-    return {name: math.inf if math.isnan(r) else math.sqrt(r) for name, r in ratios.items()}
+    errors = {name: r if name == CLASS_MAP else math.sqrt(r) for name, r in ratios.items()}
+    return {name: math.inf if math.isnan(error) else error for name, error in errors.items()}
 
 
 @dataclass(frozen=True)

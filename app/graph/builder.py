@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 OPSET = 17  # the newest that TensorRT 8.5 reads
 IR_VERSION = 8
+HEAD = "decode"  # the name of the layer that a task adds
 FULL_PRECISION = "fp32"  # as a node's doc_string: no pass may lower its precision
 
 
@@ -150,6 +151,14 @@ class GraphBuilder:
         """
         distance = self.node("Abs", self.plus(tensor, np.negative(middle)))
         return self.clip(self.plus(self.node("Neg", distance), np.add(reach, 1)), 0, 1)
+
+    def with_any_nan(self, tensor: str, source: str, axis: int) -> str:
+        """A tensor that was chosen along an axis of `source`, and is NaN if any of that is.
+
+        A maximum may pass over NaN, and the picture would then seem empty. A sum never does.
+        Its factor is too small to change a value, but is not 0, which a compiler would fold away.
+        """
+        return self.node("Add", tensor, self.times(self.reduce("ReduceSum", source, axis), 1e-30))
 
     def reduce(self, operator: str, tensor: str, axis: int) -> str:
         if operator == "ReduceSum" or self.opset >= 18:  # whose axes are an input

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import onnx
 
-from .builder import GraphBuilder, layer_of
+from .builder import HEAD, GraphBuilder, layer_of
 from .precision import FLOAT, full_precision_nodes
 
 PEAK, SAMPLE = "peak:", "sample:"  # before a probe's name
@@ -89,6 +89,8 @@ def _shuffled(model: onnx.ModelProto) -> set[str]:
     """The tensors downstream of a TopK, whose order can change with the smallest error."""
     tensors = set[str]()
     for node in model.graph.node:
-        if node.op_type == "TopK" or tensors.intersection(node.input):
+        # A head's own TopK is over each pixel's classes, and leaves the pixels in their places.
+        is_shuffle = node.op_type == "TopK" and layer_of(node) != HEAD
+        if is_shuffle or tensors.intersection(node.input):
             tensors.update(node.output)
     return tensors

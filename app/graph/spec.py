@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from ..core.geometry import Size
 from .conventions import Conventions
 
+CLASS_MAP = "classes"  # the name of a semantic segmenter's output
 MAX_KEYPOINTS = 64  # of a detector
 # The first is OpenCV's. Pillow's average all the pixels under a cell as they shrink a picture.
 RESIZES = "bilinear", "pillow-bilinear", "pillow-bicubic"
@@ -58,6 +59,7 @@ class ModelSpec:
     resize: str = RESIZES[0]
     padding: float = 0.0  # the grey of a letterbox's bars, in 0..255
     crop: float = 0.0  # if not 0, the input is the frame's middle: this much of its shorter side
+    crops_stretched: bool = False  # whether it is that much of both sides instead
     class_count: int = 0
     has_catch_all: bool = False  # whether the last class stands for all that have no label
     labels: str = ""  # a label file's text, if the model's file holds one

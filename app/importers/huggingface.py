@@ -50,6 +50,16 @@ def read_configs(model: Path, is_transformers: bool, classes: int | None) -> Not
     return Notes()
 
 
+def require_preprocessor(model: Path) -> None:
+    """Refuse a model of transformers that has come without the file that describes its input."""
+    paths = config_files(model)
+    if [path.name for path in paths] == [_CONFIG] and "pretrained_cfg" not in _start_of(paths[0]):
+        raise ViewfinderError(
+            f"{paths[0].with_name(_PREPROCESSOR)} is missing, and says how to prepare a picture. "
+            "Fetch it with the model, or give the range of pixels in a card."
+        )
+
+
 def _start_of(path: Path) -> str:
     """Enough to tell timm's file from any other program's of that name."""
     with path.open(encoding="latin-1") as file:
@@ -72,6 +82,7 @@ def _of_transformers(config: dict[str, Any], processor: dict[str, Any]) -> Notes
         pixels=_pixels(processor),
         resize=_resize(is_cubic=processor.get("resample") in _CUBIC),
         crop=crop,
+        crops_stretched="height" in _size(processor),
         is_multi_label=config.get("problem_type") == "multi_label_classification",
     )
 
@@ -99,12 +110,19 @@ def _channels(values: Any) -> tuple[float, ...]:
     return red, green, blue
 
 
+def _size(processor: dict[str, Any]) -> dict[str, Any]:
+    size = processor.get("size") or {}
+    if isinstance(size, dict):
+        return size
+    # Files from before 2023 give one number, whose meaning depends on the processor.
+    is_deit = "deit" in str(processor.get("feature_extractor_type")).lower()
+    if processor.keys() & {"max_size", "crop_pct", "crop_size"} and not is_deit:
+        return {"shortest_edge": size, "longest_edge": processor.get("max_size")}
+    return _sides(size)
+
+
 def _size_and_crop(processor: dict[str, Any]) -> tuple[Size | None, float]:
-    size, crop_size = processor.get("size"), processor.get("crop_size")
-    if isinstance(size, int):  # in files from before 2023
-        keeps_shape = processor.keys() & {"max_size", "crop_pct", "crop_size"}
-        size = {"shortest_edge": size, "longest_edge": processor.get("max_size")}
-        size = size if keeps_shape else _sides(processor["size"])
+    size, crop_size = _size(processor), processor.get("crop_size")
     if not size:
         return None, 0
     if processor.get("do_center_crop") and crop_size:
@@ -136,5 +154,6 @@ def _of_timm(config: dict[str, Any]) -> Notes:
         size=(width, height),
         pixels=Pixels(mean=_channels(own["mean"]), std=_channels(own["std"])),
         resize=_resize(is_cubic=own.get("interpolation") == "bicubic"),
-        crop=float(own["crop_pct"]) if own.get("crop_mode", "center") == "center" else 0,
+        crop=float(own["crop_pct"]),
+        crops_stretched=own.get("crop_mode") == "squash",
     )

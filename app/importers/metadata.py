@@ -23,6 +23,8 @@ def read_metadata(metadata: Mapping[str, str]) -> Notes:
         return _of_rf_detr(json.loads(_entry(metadata, "rfdetr_inference")))
     if "names" not in metadata or not metadata.keys() & {"stride", "task"}:
         return Notes()
+    # Old files name no head. Their description goes on to the path of the training data.
+    architecture = metadata.get("head") or metadata.get("description", "").partition(" model")[0]
     names = _literal(metadata, "names")  # a list in old files, else a dict
     height, width = map(int, _literal(metadata, "imgsz", (0, 0)))
     points, numbers = map(int, _literal(metadata, "kpt_shape") or (0, 0))
@@ -34,7 +36,7 @@ def read_metadata(metadata: Mapping[str, str]) -> Notes:
         size=(width, height) if width else None,
         resize="pillow-bilinear" if metadata.get("task") == "classify" else "",
         crop=1.0,
-        is_detr="detr" in f"{metadata.get('head')} {metadata.get('description')}".lower(),
+        is_detr="detr" in architecture.lower(),
         keypoint_shape=(points, numbers) if points else None,
         keypoint_names=as_labels(*names_by_class) if len(names_by_class) == 1 else (),
     )

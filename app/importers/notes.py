@@ -16,6 +16,7 @@ class Notes(NamedTuple):
     pixels: Pixels | None = None
     resize: str = ""  # as in `ModelSpec`
     crop: float = 0.0  # of a classifier, as in `ModelSpec`
+    crops_stretched: bool = False
     is_multi_label: bool = False  # whether a classifier's classes do not exclude each other
     is_detr: bool = False
     has_either_unit: bool = False  # whether boxes may be in pixels or in fractions of the input
@@ -23,6 +24,7 @@ class Notes(NamedTuple):
     keypoint_names: tuple[str, ...] = ()
     overlap: float | None = None  # of the file's own suppression, which has been cut off
     has_corners: bool = False  # whether that took boxes so, whatever the layout usually has
+    by_class: bool = True  # whether in that only a box of its own class suppressed another
     converted: ModelSpec | None = None  # of the model that `viewfinder convert` made this from
 
 

@@ -11,7 +11,7 @@ from ..graph.builder import GraphBuilder
 from ..graph.spec import ModelSpec
 from . import Pixels, Request
 from .contract import MAX_SIDE, Output
-from .faults import NeedsSize
+from .faults import Misfit, NeedsSize
 
 
 def input_size(
@@ -71,6 +71,11 @@ def add_input(graph: GraphBuilder, size: Size, request: Request) -> tuple[str, M
             tensor = graph.times(tensor, 1 / np.reshape(request.std, (1, 3, 1, 1)))
     assert request.range
     low, high = request.range
+    if max(request.mean, default=low) > 2 * high - low:
+        raise Misfit(
+            f"its mean of {list(request.mean)} lies far outside its range of {[low, high]}, and "
+            "may be meant for range = [0, 255]"
+        )
     return tensor, ModelSpec("raw", size, (high - low) / 255, low, request.batch)
 
 

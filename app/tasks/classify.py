@@ -53,10 +53,10 @@ def head(raw: Raw) -> ModelSpec:
     if (activation := options.activation or usual) != "none":
         scores = graph.node(activation.title(), scores)
     graph.output("scores", [1, classes], scores)
-    crop = min(notes.crop, 1) if options.crop is None else options.crop
-    return replace(
-        raw.spec, kind="classes", class_count=classes, crop=crop, score=0, count=_BEST_FEW
-    )
+    spec = replace(raw.spec, kind="classes", class_count=classes, score=0, count=_BEST_FEW)
+    if options.crop is not None:
+        return replace(spec, crop=options.crop)
+    return replace(spec, crop=min(notes.crop, 1), crops_stretched=notes.crops_stretched)
 
 
 class Classifier:

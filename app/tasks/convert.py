@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..graph.ancestry import Ancestry
-from ..graph.builder import GraphBuilder
+from ..graph.builder import HEAD, GraphBuilder
 from ..importers import Pixels, Request, importer
 from ..importers.contract import Imported, Locate
 from ..importers.faults import blaming
@@ -42,7 +42,7 @@ def decode(imported: Imported, request: Request) -> Imported:
         return replace(imported, spec=replace(imported.spec, resembles=resemblance(imported)))
     ancestry, graph = Ancestry(imported.model), GraphBuilder.reopened(imported.model)
     raw = Raw(graph, imported.outputs, imported.spec, request, imported.notes, ancestry)
-    with graph.layer("decode", full_precision=True):
+    with graph.layer(HEAD, full_precision=True):
         spec = head(raw)
     spec = replace(spec, resize=request.resize or imported.notes.resize or spec.resize)
     graph.finish(spec.to_text())

@@ -10,8 +10,8 @@ from ..core.objects import Objects
 from ..graph.spec import ModelSpec
 from ..runtime.contract import BatchedStep, Nms, Selected, Stream, Tensor
 from .contract import Raw, Task
+from .detect.card import read_network, with_labels
 from .detect.head import add_outputs, pixels_per_unit, read_rows
-from .detect.options import read_network, with_labels
 from .detect.stage import Detector
 
 # In halves of a box's own width and height, in Ultralytics' order.

@@ -12,8 +12,9 @@ from ..core.registry import plugin_stages, refuse_failed_stages
 from ..graph.spec import ModelSpec
 from ..runtime.contract import INPUTS, MAX_DETECTIONS, Criteria, Slot, Stream
 from .contract import Memory, Output, Raw, Task
+from .detect.card import read_network, with_labels
 from .detect.head import head as detector_head
-from .detect.options import Options, read_network, with_labels
+from .detect.options import Options
 from .runnable import Runnable
 
 

@@ -11,9 +11,10 @@ from ..graph.spec import ModelSpec
 from ..importers.faults import Misfit
 from ..runtime.contract import BatchedStep, Nms, Selected, Stream, Tensor
 from .contract import Raw, Task
+from .detect.card import read_network, with_labels
 from .detect.grids import YUNET_KEYPOINTS
 from .detect.head import add_outputs, corners_of, pixels_per_unit, read_rows
-from .detect.options import Options, read_network, with_labels
+from .detect.options import Options
 from .detect.stage import Detector
 
 _PAIRED = "eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"

@@ -31,6 +31,7 @@ def head(raw: Raw) -> ModelSpec:
         resize=own.resize if own.resize in RESIZES else RESIZES[0],
         padding=float(own.padding),
         crop=min(max(float(own.crop), 0), 1),
+        crops_stretched=bool(own.crops_stretched),
         score=float(own.score),
         overlap=float(own.overlap),
         diou_exponent=None if own.diou_exponent is None else float(own.diou_exponent),

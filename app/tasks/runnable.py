@@ -27,7 +27,8 @@ class Runnable:
         """Two maps from the network's input to a whole frame: for results, and for sampling."""
         own, letterbox = self.spec, self.letterbox
         if own.crop and self.settings.letterbox is None and not self.settings.on:
-            return (middle := middle_of(own.size, frame, own.crop)), middle
+            middle = middle_of(own.size, frame, own.crop, own.crops_stretched)
+            return middle, middle
         to_frame = tensor_to_frame(own.size, frame, letterbox, own.rounded, own.centred)
         return to_frame, to_frame if letterbox else sampling(own.size, frame, own.alignment)
 

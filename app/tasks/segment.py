@@ -12,8 +12,8 @@ from ..graph.spec import ModelSpec
 from ..importers.faults import Misfit
 from ..runtime.contract import MAX_DETECTIONS, BatchedStep, Nms, Selected, Stream, Tensor
 from .contract import Raw, Task
+from .detect.card import read_network, with_labels
 from .detect.head import add_outputs, corners_of, read_rows
-from .detect.options import read_network, with_labels
 from .detect.stage import Detector
 
 MAX_PROTOTYPES = 256

@@ -14,7 +14,7 @@ from ..core.labels import is_background
 from ..core.mask import Mask
 from ..core.objects import Objects
 from ..core.table import Table
-from ..graph.spec import ModelSpec
+from ..graph.spec import CLASS_MAP, ModelSpec
 from ..importers import Request
 from ..importers.faults import Misfit
 from ..runtime.contract import LEVELS_PER_LOGIT, Criteria, Slot, Stream
@@ -34,10 +34,8 @@ def read_network(table: Table) -> Request:
 
 def head(raw: Raw) -> ModelSpec:
     graph, (maps, (_, channels, height, width)) = raw.graph, _maps(raw)
-    are_probabilities = raw.ancestry.operators(maps, frozenset({"Resize"})) <= {
-        "Softmax",
-        "Sigmoid",
-    }
+    makers = raw.ancestry.operators(maps, through=frozenset({"Resize"}))
+    are_probabilities = makers <= {"Softmax", "Sigmoid"}
     # Makers enlarge the maps before they choose, which moves the borders where three classes meet.
     factor = min(raw.spec.size[0] // width, math.isqrt(_MOST_VALUES // (channels * height * width)))
     if factor > 1 and channels > 2:
@@ -50,10 +48,8 @@ def head(raw: Raw) -> ModelSpec:
     margin = graph.node("Sub", *graph.split(values, 1, 1, 1))
     if are_probabilities or channels == 1:
         margin = graph.times(margin, _SURE if are_probabilities else 0.5)
-    # A choice may pass over NaN. A sum never does, and this one changes nothing else.
-    margin = graph.node("Add", margin, graph.times(graph.reduce("ReduceSum", maps, 1), 1e-30))
-    graph.output("classes", [1, 1, height, width], graph.slice(indices, 1, 0, 1))
-    graph.output("margin", [1, 1, height, width], margin)
+    graph.output(CLASS_MAP, [1, 1, height, width], graph.slice(indices, 1, 0, 1))
+    graph.output("margin", [1, 1, height, width], graph.with_any_nan(margin, maps, axis=1))
     labels = raw.spec.labels or ("background\nforeground" if channels == 1 else "")
     return replace(raw.spec, kind="semantic", class_count=max(channels, 2), labels=labels, score=0)
 
@@ -61,31 +57,23 @@ def head(raw: Raw) -> ModelSpec:
 def _maps(raw: Raw) -> tuple[str, tuple[int, ...]]:
     """A map for each class, in NCHW. If the file ends by choosing the best, that is cut off."""
     outputs = [one for one in raw.outputs if one.name in ("logits", "out")] or raw.outputs
-    tensor, shape, _ = outputs[0]
-    width, height = raw.spec.size
-    is_nhwc = len(shape) == 4 and _misshape(shape[1:3], height, width) < _misshape(
-        shape[2:], height, width
-    )
+    (tensor, shape, _), size = outputs[0], raw.spec.size
+    is_nhwc = len(shape) == 4 and _distortion(shape[1:3], size) < _distortion(shape[2:], size)
     match raw.ancestry.origins(tensor, through=frozenset({"Cast"})):
         case [choice] if choice.op_type == "ArgMax":
             tensor, shape = choice.input[0], raw.ancestry.shape(choice.input[0])
             is_nhwc = any(one.name == "axis" and one.i in (3, -1) for one in choice.attribute)
-    if (
-        len(outputs) != 1
-        or len(shape) != 4
-        or shape[0] != 1
-        or min(shape[1:3] if is_nhwc else shape[2:]) < 2
-    ):
+    if is_nhwc and len(shape) == 4:
+        tensor, shape = raw.graph.transpose(tensor, 0, 3, 1, 2), (shape[0], shape[3], *shape[1:3])
+    if len(outputs) != 1 or len(shape) != 4 or shape[0] != 1 or min(shape[2:]) < 2:
         found = " and ".join(str(list(output.shape)) for output in outputs[:6])
         raise Misfit(f"it gives {found}, and a semantic segmenter gives [1, classes, h, w]")
-    if is_nhwc:
-        return raw.graph.transpose(tensor, 0, 3, 1, 2), (1, shape[3], *shape[1:3])
     return tensor, shape
 
 
-def _misshape(sides: Sequence[int], height: int, width: int) -> float:
-    """How far a map's shape is from the input's."""
-    return abs(sides[0] / height - sides[1] / width) / max(sides[0] / height, sides[1] / width)
+def _distortion(sides: Sequence[int], size: Size) -> float:
+    """How far a map of this height and width is from the shape of the input."""
+    return abs(math.log(sides[0] * size[0] / (sides[1] * size[1])))
 
 
 class SemanticSegmenter:
@@ -96,7 +84,7 @@ class SemanticSegmenter:
         self._model = model
         network = stream.network(model.network)
         self._warp = stream.warp(network.tensors["image"], model.normalisation)
-        self._download = stream.download({n: network.tensors[n] for n in ("classes", "margin")})
+        self._download = stream.download({n: network.tensors[n] for n in (CLASS_MAP, "margin")})
         self._graph = stream.capture(
             {"preprocess": self._warp, "inference": network, "postprocess": self._download}
         )

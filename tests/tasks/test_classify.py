@@ -102,6 +102,17 @@ def test_the_middle_is_a_centred_square_within_the_frame(side, frame, share):
     assert near.min() >= -1e-6 and (far <= np.add(frame, 1e-6)).all()
 
 
+def test_a_stretched_crop_takes_as_much_of_both_sides():
+    to_frame = middle_of((224, 224), (512, 128), 224 / 256, stretched=True)
+    assert (to_frame(0, 0), to_frame(224, 224)) == ((32, 8), (480, 120))
+
+
+def test_a_mean_for_another_range_is_refused(tmp_path):
+    card = onnx_files.card(tmp_path / "a.toml", onnx_files.colours(), TOP, "mean = [124, 116, 104]")
+    with pytest.raises(ViewfinderError, match=r"may be meant for range = \[0, 255\]"):
+        Pipeline(card, backend="onnxruntime")
+
+
 def test_each_object_is_classified_and_the_crops_go_as_one_batch(backend, model, colour, crops):
     with cascade(backend, model, colour) as pipeline:
         result = pipeline(THREE, "rgb")
@@ -152,9 +163,9 @@ def test_the_command_line_writes_and_verifies_them(cli, model, colour, video):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"colour.on": "nobody"}, "no detector that runs. Use markers"),
+        ({"colour.on": "nobody"}, "no detector that runs. Of markers, colour"),
         ({"colour.on": "colour"}, "no detector that runs"),
-        ({"on": "markers"}, "as in -m DETECTOR -m CLASSIFIER"),
+        ({"on": "markers"}, "for the classifier alone"),
         ({"markers.on": "colour"}, "markers is no classifier"),
         ({"colour.on_classes": "red"}, "Set its on too"),
         ({"colour.on": "markers", "colour.on_classes": "read"}, "no 'read'. Try red"),

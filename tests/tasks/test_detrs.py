@@ -117,3 +117,19 @@ def test_another_programs_config_is_left_alone(tmp_path):
     (tmp_path / "config.json").write_bytes(b"\xff not JSON")
     card = onnx_files.card(tmp_path / "a.toml", onnx_files.colours(), 'task = "classify"')
     assert finds(card) == []
+
+
+@pytest.mark.parametrize(("size", "is_stretched"), [({"height": 8, "width": 8}, True), (8, False)])
+def test_a_crop_follows_the_kind_of_resize_before_it(tmp_path, size, is_stretched):
+    config = {"architectures": ["DeiTForImageClassification"]}
+    processor = {"size": size, "do_center_crop": True, "crop_size": 6}
+    made = onnx_files.model("y = GlobalAveragePool(x)", "float[n,3,h,w]")
+    spec = imported("onnx", hugging_face(tmp_path, made, config, processor)).spec
+    assert (spec.crop, spec.crops_stretched) == (0.75, is_stretched)
+
+
+def test_a_missing_processor_is_named(tmp_path):
+    path = hugging_face(tmp_path, detr([[[0, 0]] * 3]))
+    (tmp_path / "preprocessor_config.json").unlink()
+    with pytest.raises(ViewfinderError, match=r"preprocessor_config\.json is missing"):
+        finds(path)

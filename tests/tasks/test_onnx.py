@@ -72,6 +72,11 @@ def test_a_fixed_batch_is_filled_with_the_one_frame(tmp_path, image):
     assert finds(save(made, tmp_path / "a.onnx")) == EXPECTED
 
 
+def test_a_yolo_that_was_trained_in_detroit_is_no_detr(tmp_path):
+    notes = {**YOLO_NOTES, "description": "Ultralytics YOLO11n model trained on detroit/data.yaml"}
+    assert finds(save(onnx_files.markers(metadata=notes), tmp_path / "a.onnx")) == EXPECTED
+
+
 def test_one_channel_is_opencvs_grey(tmp_path):
     network = imported(
         "onnx", save(onnx_files.model("y = Relu(x)", "float[1,1,8,8]"), tmp_path / "a")

@@ -5,6 +5,9 @@ import pytest
 
 from tests.support import markers, onnx_files
 from viewfinder import Pipeline, ViewfinderError
+from viewfinder.catalog.resolve import Choice
+from viewfinder.engines.comparison import relative_errors
+from viewfinder.graph.probes import mark_unordered
 
 TOP = 'task = "semantic"\nlabels = ["background", "red", "green", "blue"]'
 BOXES = {"red": (0, 0, 80, 40), "blue": (200, 80, 320, 160)}
@@ -66,3 +69,11 @@ def test_the_background_is_an_object_only_if_it_is_asked_for(tmp_path):
 def test_outputs_of_another_shape_are_named(tmp_path):
     with pytest.raises(ViewfinderError, match=r"gives \[1, 4096\], and a semantic segmenter"):
         Pipeline(segmenter(tmp_path, "y = Flatten(logits)"), backend="onnxruntime")
+
+
+def test_the_check_counts_pixels_that_differ_in_their_places(tmp_path):
+    model = Choice((str(segmenter(tmp_path, ENDINGS["logits"])),)).models()[0].convert().model
+    mark_unordered(model)
+    assert [output.name for output in model.graph.output] == ["classes", "margin"]
+    right, other = np.float32([0, 0, 0, 1]), np.float32([0, 0, 20, 1])
+    assert relative_errors([({"classes": right}, {"classes": other})]) == {"classes": 0.25}

@@ -6,7 +6,7 @@ from ...graph.builder import OPSET
 from .. import Pixels, Request
 from ..contract import Imported, Locate, ModelSummary, Output
 from ..faults import UnsupportedOperators, blaming
-from ..huggingface import read_configs
+from ..huggingface import read_configs, require_preprocessor
 from ..metadata import read_metadata
 from ..notes import Notes
 from ..picture import add_input, add_raw_outputs, input_size, pixels_in_words
@@ -34,7 +34,7 @@ outline = convert  # the weights are in the same file
 
 def _import(file: OnnxFile, request: Request, opset: int) -> Imported:
     graph, inputs = Tracer(file.path.stem, opset), Inputs(file)
-    notes = _notes(file, inputs)
+    notes = _notes(file, inputs, request)
     size = input_size(file.path, inputs.fixed_size, request, notes.size)
     usual = Pixels((0, 255 if inputs.takes_bytes else 1))
     request = request.with_default(notes.pixels or usual)
@@ -54,8 +54,8 @@ def _import(file: OnnxFile, request: Request, opset: int) -> Imported:
         named = [name if name in makers else by_layer.get(name, name) for name in request.tensors]
         outputs = _outputs(walk, [*walk.known(named)])
     elif cut := cut_off_suppression(file, walk, inputs.picture.name):
-        outputs = cut.outputs
-        notes = notes._replace(overlap=cut.overlap, has_corners=cut.has_corners)
+        outputs, overlap, has_corners, by_class = cut
+        notes = notes._replace(overlap=overlap, has_corners=has_corners, by_class=by_class)
     else:
         outputs = _outputs(walk, [value.name for value in file.graph.output])
     with graph.layer("output"):
@@ -65,12 +65,15 @@ def _import(file: OnnxFile, request: Request, opset: int) -> Imported:
     return Imported(graph.model, spec, summary, outputs, notes)
 
 
-def _notes(file: OnnxFile, inputs: Inputs) -> Notes:
+def _notes(file: OnnxFile, inputs: Inputs, request: Request) -> Notes:
     if (notes := read_metadata(file.metadata)).maker:
         return notes
     shapes = [sides_of(value) for value in file.graph.output]
     classes = shapes[0][1] if len(shapes) == 1 and len(shapes[0]) == 2 else None
-    return read_configs(file.path, inputs.picture.name == "pixel_values", classes)
+    is_transformers = inputs.picture.name == "pixel_values"
+    if is_transformers and not (request.range or request.mean or request.std):
+        require_preprocessor(file.path)
+    return read_configs(file.path, is_transformers, classes)
 
 
 def _outputs(walk: Walk, names: list[str]) -> list[Output]:

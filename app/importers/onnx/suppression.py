@@ -19,6 +19,7 @@ class Cut(NamedTuple):
     outputs: list[Output]
     overlap: float | None  # of the suppression, if the file states it
     has_corners: bool = False  # whether a YOLO's table has those, rather than centres and sides
+    by_class: bool = True
 
 
 def cut_off_suppression(file: OnnxFile, walk: Walk, picture: str) -> Cut | None:
@@ -43,10 +44,18 @@ def cut_off_suppression(file: OnnxFile, walk: Walk, picture: str) -> Cut | None:
     overlap = _overlap(suppressions[0], walk) if suppressions else None
     if table := _only_source(nodes, feeding, varying):
         others = [name for name in names if name in varying - late]
-        has_corners = any(_takes_as_they_are(one, table, nodes, varying) for one in suppressions)
-        return Cut([_output(walk, name) for name in (table, *others)], overlap, has_corners)
+        outputs = [_output(walk, name) for name in (table, *others)]
+        if not suppressions:
+            return Cut(outputs, overlap)
+        given, ends = _attributes(suppressions[0]), suppressions[0].input[:2]
+        to_boxes, to_scores = (_operators_between(table, end, nodes, varying) for end in ends)
+        # Corners come from centres by a difference, and boxes are set apart by their best class.
+        has_corners = not (any(map(given.get, _CENTRED)) or to_boxes & {"Sub", "MatMul"})
+        is_agnostic = "ReduceMax" in to_scores and "ArgMax" not in to_boxes
+        return Cut(outputs, overlap, has_corners, not (is_agnostic or given.get("class_agnostic")))
     if len(suppressions) == 1 and late.isdisjoint(suppressions[0].input):
-        return Cut(_boxes_and_scores(suppressions[0], walk), overlap)
+        by_class = not _attributes(suppressions[0]).get("class_agnostic")
+        return Cut(_boxes_and_scores(suppressions[0], walk), overlap, by_class=by_class)
     return None
 
 
@@ -55,7 +64,8 @@ def _only_source(nodes: Sequence[NodeProto], tensors: set[str], varying: set[str
     for node in reversed(nodes):
         if tensors.isdisjoint(node.output):
             continue
-        if len(tensors) == 1 and node.op_type == "Concat":
+        # One along the first axis only pads the batch.
+        if len(tensors) == 1 and node.op_type == "Concat" and _attributes(node)["axis"] != 0:
             return tensors.pop()
         if node.op_type == "Conv":
             break
@@ -63,19 +73,15 @@ def _only_source(nodes: Sequence[NodeProto], tensors: set[str], varying: set[str
     return None
 
 
-def _takes_as_they_are(
-    suppression: NodeProto, table: str, nodes: Sequence[NodeProto], varying: set[str]
-) -> bool:
-    """Whether it wants corners, and gets them from the table with no half side taken off."""
-    if any(map(_attributes(suppression).get, _CENTRED)):
-        return False
-    tensors = {suppression.input[0]}
+def _operators_between(
+    start: str, end: str, nodes: Sequence[NodeProto], varying: set[str]
+) -> set[str]:
+    tensors, operators = {end}, set[str]()
     for node in reversed(nodes):
-        if table not in node.output and not tensors.isdisjoint(node.output):
-            if node.op_type in ("Sub", "MatMul"):
-                return False
+        if start not in node.output and not tensors.isdisjoint(node.output):
+            operators.add(node.op_type)
             tensors |= varying.intersection(node.input)
-    return True
+    return operators
 
 
 def _output(walk: Walk, name: str) -> Output:

@@ -1,8 +1,8 @@
 """Detection: a box, a class and a score for each object."""
 
 from ..contract import Task
+from .card import read_network, with_labels
 from .head import head
-from .options import read_network, with_labels
 from .stage import Detector
 
 TASK = Task(

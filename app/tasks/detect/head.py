@@ -46,7 +46,7 @@ def read_rows(raw: Raw, extras: int = 0) -> tuple[Rows, ModelSpec]:
     spec = replace(raw.spec, kind="boxes", class_count=classes, has_catch_all=rows.has_catch_all)
     spec = replace(spec, **layout.rules)
     if raw.notes.overlap is not None:
-        spec = replace(spec, overlap=raw.notes.overlap)
+        spec = replace(spec, overlap=raw.notes.overlap, by_class=raw.notes.by_class)
     elif options.layout == "end2end" and not (raw.notes.maker or raw.ancestry.last("TopK")):
         spec = replace(spec, overlap=_DUPLICATES)
     return rows._replace(classes=classes), spec
@@ -57,6 +57,8 @@ def _check_classes(raw: Raw, rows: Rows, options: Options) -> None:
     if options.classes not in (0, rows.classes):
         raise Misfit(f"as {layout} it has {rows.classes:,} classes, not {options.classes:,}")
     if named not in (0, rows.classes) and not options.background:
+        if raw.notes.task not in ("", raw.request.task) and raw.request.task != "plugin":
+            raise Misfit(f"it is for the task {raw.notes.task[:40]!r}")
         raise Misfit(f"it names {named:,} classes, but as {layout} it has {rows.classes:,}")
     if layout in _TRANSPOSED and rows.classes > rows.length and not (options.classes or named):
         raise Misfit(

@@ -11,12 +11,16 @@ from . import grids
 from .options import Options
 from .rows import Rows, WrongShapes, best_class, named, numbered, spread
 
+_USUAL_NAMES = ("pred_boxes", "logits"), ("dets", "labels"), ("boxes", "scores")
+
 
 class Layout(NamedTuple):
     read: Callable[[Raw, int], Rows]  # is told how many extra numbers a row has
     shapes: str  # for messages
     rules: Mapping[str, Any]  # fields of `ModelSpec`
     pixels: Pixels | None = None  # if its maker's are not the usual ones
+    needs_range: bool = False  # whether its makers differ, so that a card must say
+    is_numbered: bool = False  # whether a row has a class's number, which tells no count
 
 
 def tables_of(outputs: Sequence[Output]) -> list[Output]:
@@ -86,20 +90,21 @@ def _labels_boxes_scores(raw: Raw, extras: int) -> Rows:
 
 def _pair(raw: Raw) -> tuple[Output, Output]:
     """Boxes and scores, as [1, n, 4] and [1, n, columns]."""
-    outputs = {output.name: _without_class_axis(raw, output) for output in raw.outputs}
-    for names in ("pred_boxes", "logits"), ("dets", "labels"), ("boxes", "scores"):
-        if outputs.keys() >= set(names) and not raw.request.tensors:
-            outputs = {name: outputs[name] for name in names}
-            break
-    else:
-        if [output.shape[2:] for output in outputs.values()] == [
-            (4,)
-        ] * 2 and not raw.request.tensors:
+    outputs = [_without_class_axis(raw, output) for output in raw.outputs]
+    if not raw.request.tensors:  # which would be in the right order
+        by_name = {output.name: output for output in outputs}
+        if names := next((pair for pair in _USUAL_NAMES if by_name.keys() >= set(pair)), None):
+            outputs = [by_name[name] for name in names]
+        elif len(outputs) == 2 and all(map(_has_four_columns, outputs)):
             raise Misfit("either output could be the boxes, so tensors must name them, boxes first")
-    match sorted(outputs.values(), key=lambda output: output.shape[2:] != (4,)):
-        case [(_, (1, length, 4), _) as boxes, (_, (1, same, _), _) as scores] if length == same:
-            return Output(*boxes), Output(*scores)
+    match sorted(outputs, key=_has_four_columns, reverse=True):
+        case [Output(shape=(1, n, 4)) as boxes, Output(shape=(1, rows, _)) as scores] if rows == n:
+            return boxes, scores
     raise WrongShapes
+
+
+def _has_four_columns(output: Output) -> bool:
+    return output.shape[2:] == (4,)
 
 
 def _without_class_axis(raw: Raw, output: Output) -> Output:
@@ -158,8 +163,10 @@ _TWO = "[1, n, 4] and [1, n, classes]"
 LAYOUTS = {
     "yolov5": Layout(_yolov5, "[1, n, 5 + classes]", {**_ULTRALYTICS, "overlap": 0.45}),
     "yolov8": Layout(_yolov8, "[1, 4 + classes, n]", {**_ULTRALYTICS, "overlap": 0.7}),
-    "end2end": Layout(_end2end, "[1, n, 6]", {**_ULTRALYTICS, "overlap": 1.0}),
-    "ultralytics-rtdetr": Layout(_ultralytics_rtdetr, "[1, n, 6]", {**_DETR, "score": 0.25}),
+    "end2end": Layout(_end2end, "[1, n, 6]", {**_ULTRALYTICS, "overlap": 1.0}, is_numbered=True),
+    "ultralytics-rtdetr": Layout(
+        _ultralytics_rtdetr, "[1, n, 6]", {**_DETR, "score": 0.25}, is_numbered=True
+    ),
     "yolox": Layout(
         lambda raw, extras: grids.yolox(raw, *_table(raw)),
         "[1, n, 5 + classes], with a row for each cell of strides 8, 16 and 32",
@@ -172,10 +179,13 @@ LAYOUTS = {
         {**_TOP_LEFT, "score": 0.6, "overlap": 0.3, "labels": "face"},
         BGR_BYTES,
     ),
-    "boxes": Layout(_boxes, _TWO, {}),
-    "detr": Layout(_detr, "[1, n, 4] and [1, n, classes + 1]", _DETR),
-    "detr-sigmoid": Layout(_detr_sigmoid, _TWO, _DETR),
+    "boxes": Layout(_boxes, _TWO, {}, needs_range=True),
+    "detr": Layout(_detr, "[1, n, 4] and [1, n, classes + 1]", _DETR, needs_range=True),
+    "detr-sigmoid": Layout(_detr_sigmoid, _TWO, _DETR, needs_range=True),
     "labels-boxes-scores": Layout(
-        _labels_boxes_scores, "[1, n], [1, n, 4] and [1, n]", {**_DETR, "resize": "pillow-bilinear"}
+        _labels_boxes_scores,
+        "[1, n], [1, n, 4] and [1, n]",
+        {**_DETR, "resize": "pillow-bilinear"},
+        is_numbered=True,
     ),
 }

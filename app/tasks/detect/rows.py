@@ -44,10 +44,7 @@ def named(raw: Raw, *names: str) -> list[Output]:
 def best_class(graph: "GraphBuilder", class_scores: str, axis: int) -> tuple[str, str]:
     """The score and index of each box's best class. A box stands for that class alone."""
     number = graph.node("ArgMax", class_scores, axis=axis)
-    # A maximum may pass over NaN, and the picture would then seem empty. A sum never does.
-    # Its factor is too small to change a score, but is not 0, which a compiler would fold away.
-    trace = graph.times(graph.reduce("ReduceSum", class_scores, axis), 1e-30)
-    best = graph.node("Add", graph.reduce("ReduceMax", class_scores, axis), trace)
+    best = graph.with_any_nan(graph.reduce("ReduceMax", class_scores, axis), class_scores, axis)
     return best, graph.cast_to_float(number)
 
 
