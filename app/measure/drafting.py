@@ -49,6 +49,7 @@ class _Trial(NamedTuple):
     confidence: float
 
 
+@np.errstate(all="ignore")  # a wrong guess may give boxes of any size
 def draft_by_trial(model: Model, frames: Sequence[Frame], progress: Progress) -> Draft | None:
     """The [network] that does best on these frames, or None if none finds sane objects."""
     imported = replace(model, request=model.request._replace(range=(0, 255))).convert()

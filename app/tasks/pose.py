@@ -74,7 +74,7 @@ class KeypointDetector(Detector):
         invalid = int(not np.isfinite(points.sum()))
         points *= np.array([to_frame.xx, to_frame.yy, 1], np.float32)
         points += np.array([to_frame.x0, to_frame.y0, 0], np.float32)
-        np.minimum(np.maximum(points, 0), np.array([*self._frames[slot], 1], np.float32), points)
+        points = np.minimum(np.maximum(points, 0), np.array([*self._frames[slot], 1], np.float32))
         named = {"keypoint_names": self._names, "bones": self._bones}
         return self._objects(selected, keypoints=points, **named), invalid
 

@@ -27,6 +27,7 @@ def pipeline(backend, model):
 
 def test_the_public_names_exist():
     assert viewfinder.__all__ == [
+        "Classification",
         "Layer",
         "Mask",
         "Object",

@@ -128,7 +128,9 @@ def _add_outputs(
     """Decode an SSD's outputs. Those of any other network are returned, for a task to decode."""
 
     def output(tensor: Tensor) -> Output:
-        nchw = len(tensor.shape) == 4 and subgraph.inputs[0].shape[3] == 3  # else it is so already
+        # A file that takes NCHW gives its pictures so too, unless it ends in a layer that is NHWC.
+        is_nhwc = subgraph.inputs[0].shape[3] == 3 or net.value(tensor).is_nchw
+        nchw = len(tensor.shape) == 4 and is_nhwc
         return Output(net.laid_out(tensor, nchw), tuple(net.shape(tensor, nchw)), tensor.name)
 
     try:
