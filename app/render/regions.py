@@ -8,7 +8,7 @@ from ..core.mask import Mask
 _SAMPLES = 32  # along each side of a grid
 
 
-def middle_of(mask: Mask) -> tuple[float, float]:
+def point_inside(mask: Mask) -> tuple[float, float]:
     """A point of the frame deep inside the mask. The centre of its box may be on another class."""
     down, across = (max(side // _SAMPLES, 1) for side in mask.grid.shape)
     inside = mask.grid[::down, ::across] > 127

@@ -15,7 +15,7 @@ from .classifications import best_of_each, frame_list
 from .gl import gl
 from .labels import LabelLayer, Name
 from .masks import MaskLayer
-from .regions import middle_of
+from .regions import point_inside
 from .skeletons import SkeletonLayer
 from .style import SIDE_COLOURS, Style, class_colour, track_colour
 from .trails import TrailLayer
@@ -148,7 +148,7 @@ class Renderer:
         self, objects: Objects, names: Sequence[Name], zoom: Affine, viewport: Size
     ) -> list[tuple[float, float]]:
         """The bottom left corners of labels that lie in the middle of their masks."""
-        middles = (zoom(*middle_of(mask)) for mask in objects.masks or ())
+        middles = (zoom(*point_inside(mask)) for mask in objects.masks or ())
         widths = map(self._labels.width_of, names, objects.scores.tolist())
         return [
             (x - width / 2, min(y + self._labels.height / 2, viewport[1]))

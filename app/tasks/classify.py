@@ -12,10 +12,9 @@ from ..core.objects import Classification, Objects
 from ..core.table import Table
 from ..graph.spec import ModelSpec
 from ..importers import Request
-from ..importers.faults import Misfit
 from ..runtime.contract import Criteria, Slot, Stream
 from .cards import INPUT_KEYS, read_input
-from .contract import Memory, Output, Raw, Task
+from .contract import Memory, Output, Raw, Task, misfit
 from .placing import BatchGraphs, in_frame
 from .runnable import Runnable
 
@@ -43,8 +42,7 @@ def head(raw: Raw) -> ModelSpec:
     outputs = [one for one in raw.outputs if one.name == "logits"] or raw.outputs
     classes = math.prod(outputs[0].shape)
     if len(outputs) != 1 or classes not in outputs[0].shape:
-        found = " and ".join(str(list(output.shape)) for output in outputs[:6])
-        raise Misfit(f"it gives {found}, and a classifier gives [1, classes]")
+        raise misfit(outputs, "a classifier gives [1, classes]")
     if raw.ancestry.operators(outputs[0].tensor) in ({"Softmax"}, {"Sigmoid"}):
         usual = "none"
     else:

@@ -10,6 +10,7 @@ from ..core.table import Table
 from ..graph.spec import ModelSpec
 from ..importers import Request
 from ..importers import contract as importers
+from ..importers.faults import Misfit
 from ..importers.notes import Notes
 from ..runtime.contract import Criteria, Seconds, Slot, Stream
 from .runnable import Runnable
@@ -63,6 +64,12 @@ class Raw(NamedTuple):
     request: Request
     notes: Notes
     ancestry: "Ancestry"
+
+
+def misfit(outputs: Sequence[importers.Output], expected: str) -> Misfit:
+    """What a head raises for outputs of other shapes. `expected` is a clause that says which."""
+    found = " and ".join(str(list(output.shape)) for output in outputs[:6])
+    return Misfit(f"it gives {found}, and {expected}")
 
 
 def _unchanged(

@@ -3,10 +3,11 @@
 import math
 
 from ..graph.ancestry import Ancestry
+from ..graph.spec import OPENPOSE_MAPS
 from ..importers import BGR_BYTES, IMAGENET, Pixels, Request
 from ..importers.contract import Imported, Output
 from ..importers.faults import Refused
-from . import TASKS, openpose
+from . import TASKS
 from .detect.grids import YUNET_OUTPUTS, yolox_strides
 from .detect.layouts import LAYOUTS, tables_of
 from .detect.options import Options
@@ -54,7 +55,7 @@ def resemblance(imported: Imported) -> str:
         return next((card for size, card in _LANDMARK_SIZES.items() if {size, 1} <= sizes), "")
     if math.prod(shapes[0]) in shapes[0]:
         return "classify"
-    if len(shapes[0]) == 4 and shapes[0][1] == openpose.MAPS:
+    if len(shapes[0]) == 4 and shapes[0][1] == OPENPOSE_MAPS:
         return "openpose"
     is_class_map = shapes[0][-2:] == imported.spec.size[::-1]
     return "semantic" if len(shapes[0]) == 4 or is_class_map else ""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..graph.spec import HEAT_MAPS, LIMBS, RESIZES, ModelSpec
+from ..graph.spec import OPENPOSE_MAPS, RESIZES, ModelSpec
 from ..importers.faults import Damaged
 from .contract import Raw
 
@@ -49,7 +49,7 @@ def _shapes(
     if kind == "semantic":
         return dict.fromkeys(("classes", "margin"), (1, 1, *found["classes"][-2:]))
     if kind == "openpose":
-        return {"maps": (1, HEAT_MAPS + 2 * len(LIMBS), *found["maps"][-2:])}
+        return {"maps": (1, OPENPOSE_MAPS, *found["maps"][-2:])}
     rows = found["boxes"][1]
     shapes: dict[str, tuple[int, ...]] = {"boxes": (1, rows, 4), "scores": (1, rows, classes)}
     if kind == "segments":

@@ -16,10 +16,9 @@ from ..core.objects import Objects
 from ..core.table import Table
 from ..graph.spec import CLASS_MAP, ModelSpec
 from ..importers import Request
-from ..importers.faults import Misfit
 from ..runtime.contract import LEVELS_PER_LOGIT, Criteria, Slot, Stream
 from .cards import INPUT_KEYS, read_input
-from .contract import Memory, Output, Raw, Task
+from .contract import Memory, Output, Raw, Task, misfit
 from .runnable import Runnable
 
 _MOST_VALUES = 1 << 24  # of enlarged maps
@@ -66,8 +65,7 @@ def _maps(raw: Raw) -> tuple[str, tuple[int, ...]]:
     if is_nhwc and len(shape) == 4:
         tensor, shape = raw.graph.transpose(tensor, 0, 3, 1, 2), (shape[0], shape[3], *shape[1:3])
     if len(outputs) != 1 or len(shape) != 4 or shape[0] != 1 or min(shape[2:]) < 2:
-        found = " and ".join(str(list(output.shape)) for output in outputs[:6])
-        raise Misfit(f"it gives {found}, and a semantic segmenter gives [1, classes, h, w]")
+        raise misfit(outputs, "a semantic segmenter gives [1, classes, h, w]")
     return tensor, shape
 
 

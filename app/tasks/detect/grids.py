@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ...core.geometry import Size
 from ..contract import Raw
-from .rows import Rows, WrongShapes, best_class, named, spread
+from .rows import Rows, WrongShapes, named, with_objectness
 
 _YUNET_STRIDES = 8, 16, 32
 _YUNET_PARTS = {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}
@@ -40,8 +40,7 @@ def yolox(raw: Raw, table: str, length: int, columns: int) -> Rows:
     if classes < 1 or not (strides := yolox_strides(raw.spec.size, length)):
         raise WrongShapes
     codes, objectness, class_scores = graph.split(table, 2, 4, 1, classes)
-    score, number = best_class(graph, class_scores, axis=2)
-    scores = spread(graph, graph.node("Mul", score, objectness), number, classes)
+    scores = with_objectness(graph, class_scores, objectness, classes)
     return Rows(_boxes(raw, codes, strides), scores, length, classes, is_centred=True)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.boxes import FROM_CENTRED
 from ...graph.spec import ModelSpec
 from ...importers.faults import Misfit
-from ..contract import Raw
+from ..contract import Raw, misfit
 from .layouts import LAYOUTS
 from .options import Options
 from .rows import Rows, WrongShapes
@@ -34,9 +34,8 @@ def read_rows(raw: Raw, extras: int = 0) -> tuple[Rows, ModelSpec]:
         if extras and not rows.extras:
             raise WrongShapes
     except WrongShapes:
-        found = " and ".join(str(list(output.shape)) for output in raw.outputs[:6])
         more = f", with {extras} more numbers a box" if extras else ""
-        raise Misfit(f"it gives {found}, and {options.layout} is {layout.shapes}{more}") from None
+        raise misfit(raw.outputs, f"{options.layout} is {layout.shapes}{more}") from None
     _check_classes(raw, rows, options)
     if raw.notes.has_corners:
         rows = rows._replace(is_centred=False)

@@ -9,7 +9,7 @@ from ...importers.faults import Misfit
 from ..contract import Raw
 from . import grids
 from .options import Options
-from .rows import Rows, WrongShapes, best_class, named, numbered, spread
+from .rows import Rows, WrongShapes, best_class, named, numbered, spread, with_objectness
 
 _USUAL_NAMES = ("pred_boxes", "logits"), ("dets", "labels"), ("boxes", "scores")
 
@@ -43,8 +43,7 @@ def _yolov5(raw: Raw, extras: int) -> Rows:
     if (classes := columns - 5 - extras) < 1:
         raise WrongShapes
     boxes, objectness, class_scores, rest = graph.split(table, 2, 4, 1, classes, extras)
-    score, number = best_class(graph, class_scores, axis=2)
-    scores = spread(graph, graph.node("Mul", score, objectness), number, classes)
+    scores = with_objectness(graph, class_scores, objectness, classes)
     return Rows(boxes, scores, length, classes, is_centred=True, extras=rest)
 
 

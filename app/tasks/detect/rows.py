@@ -53,6 +53,12 @@ def spread(graph: "GraphBuilder", score: str, number: str, classes: int) -> str:
     return graph.node("Mul", graph.is_near(number, [[np.arange(classes)]], reach=0), score)
 
 
+def with_objectness(graph: "GraphBuilder", class_scores: str, objectness: str, classes: int) -> str:
+    """Scores for all classes: each box's best times its objectness, and 0 for the rest."""
+    score, number = best_class(graph, class_scores, axis=2)
+    return spread(graph, graph.node("Mul", score, objectness), number, classes)
+
+
 def numbered(raw: Raw, boxes: str, score: str, number: str, count: int) -> Rows:
     """Rows of corners that each have a score and a class number, both as [1, count, 1]."""
     graph, options = raw.graph, Options(*raw.request.options)

@@ -3,14 +3,11 @@
 from dataclasses import replace
 
 from ...core.table import Table
-from ...graph.spec import HEAT_MAPS, LIMBS, ModelSpec
+from ...graph.spec import OPENPOSE_MAPS, ModelSpec
 from ...importers import Request
-from ...importers.faults import Misfit
 from ..cards import INPUT_KEYS, read_input
-from ..contract import Raw, Task
+from ..contract import Raw, Task, misfit
 from .stage import OpenPose
-
-MAPS = HEAT_MAPS + 2 * len(LIMBS)
 
 
 def read_network(table: Table) -> Request:
@@ -24,11 +21,10 @@ def read_network(table: Table) -> Request:
 
 def head(raw: Raw) -> ModelSpec:
     match raw.outputs:
-        case [(tensor, (1, maps, _, _) as shape, _)] if maps == MAPS:
+        case [(tensor, (1, maps, _, _) as shape, _)] if maps == OPENPOSE_MAPS:
             raw.graph.output("maps", shape, tensor)
             return replace(raw.spec, kind="openpose", class_count=1, labels="person")
-    found = " and ".join(str(list(output.shape)) for output in raw.outputs[:6])
-    raise Misfit(f"it gives {found}, and openpose is {MAPS} maps")
+    raise misfit(raw.outputs, f"openpose is {OPENPOSE_MAPS} maps")
 
 
 TASK = Task(name="openpose", kind="openpose", read_network=read_network, head=head, stage=OpenPose)
