@@ -86,6 +86,10 @@ class Tracker:
         """The objects above the threshold, and weaker ones that carry a track on, with ids."""
         return follow_all([Update(self, objects, time)], threshold)[0]
 
+    def alive(self) -> set[int]:
+        """The ids of the tracks that are shown, or lost but not yet ended."""
+        return set(self.tracks.ids.tolist()) - {0}
+
 
 class Update(NamedTuple):
     """A tracker's next frame."""
