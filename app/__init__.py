@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from .core.mask import Mask
     from .core.objects import Classification, Object, Objects
     from .core.registry import Plugin, load_plugin
+    from .core.shapes import Overlay
     from .importers.custom import Layer
     from .pipeline.pipeline import Pipeline
     from .pipeline.result import Result
+    from .sinks.recorder import Recorder
     from .ui.plugins import Panel
 
 __all__ = [
@@ -25,9 +27,11 @@ __all__ = [
     "Mask",
     "Object",
     "Objects",
+    "Overlay",
     "Panel",
     "Pipeline",
     "Plugin",
+    "Recorder",
     "Result",
     "ViewfinderError",
     "load_plugin",
@@ -40,9 +44,11 @@ _MODULES = {
     "Mask": ".core.mask",
     "Object": ".core.objects",
     "Objects": ".core.objects",
+    "Overlay": ".core.shapes",
     "Panel": ".ui.plugins",
     "Pipeline": ".pipeline.pipeline",
     "Plugin": ".core.registry",
+    "Recorder": ".sinks.recorder",
     "Result": ".pipeline.result",
     "load_plugin": ".core.registry",
 }

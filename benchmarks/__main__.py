@@ -25,6 +25,7 @@ PARTS = {
         "cameras",
         "tuning",
         "response",
+        "recording",
     ),
     "cpu": ("cpu", "tasks", "mask_rcnn"),
 }

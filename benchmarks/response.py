@@ -84,13 +84,13 @@ def drawing() -> Iterator[Figure]:
     many = islice(_tracked(objects), (_ROUNDS + 1) * _DRAWS)
     tracked = iter([Result(bare.frame, {"made up": found}, {}, 0) for found in many])
     with closing(Canvas()) as canvas:
+        draw = canvas._draw_and_wait  # on its own thread, as in the window
         contenders = {
-            "bare": lambda call: canvas._draw(bare, size),
-            "same": lambda call: canvas._draw(shown["cpu"][0], size),
-            "tracked": lambda call: canvas._draw(next(tracked), size),
+            "bare": lambda call: draw(bare, size),
+            "same": lambda call: draw(shown["cpu"][0], size),
+            "tracked": lambda call: draw(next(tracked), size),
             **{
-                name: lambda call, two=two: canvas._draw(two[call % 2], size)
-                for name, two in shown.items()
+                name: lambda call, two=two: draw(two[call % 2], size) for name, two in shown.items()
             },
             "OpenCV": lambda call: _by_opencv(picture, objects),
         }

@@ -6,9 +6,8 @@ viewfinder run street.mp4 -m traffic --track --plugin plugins/line_counter.py
 import sys
 from collections import Counter
 from threading import Lock
-from typing import Any
 
-from viewfinder import Panel, Plugin, Result
+from viewfinder import Overlay, Panel, Plugin, Result
 
 BAND = 0.01  # of the width; an object must leave it, so one that wavers on the line counts once
 FORGOTTEN_AFTER = 2.0  # seconds
@@ -39,9 +38,9 @@ class LineCounter:
             if sides:
                 self._sides[result.source] = sides
 
-    def paint(self, picture: Any, result: Result) -> None:
-        column, half = round(self.place * result.size[0]), max(result.size[0] // 640, 1)
-        picture[:, max(column - half, 0) : column + half] = 255, 220, 0
+    def paint(self, overlay: Overlay, result: Result) -> None:
+        column = self.place * result.size[0]
+        overlay.line([(column, 0), (column, result.size[1])])
 
     def lines(self) -> list[str]:
         if not self.is_tracked:
@@ -65,5 +64,5 @@ class LineCounter:
 def register(app: Plugin) -> None:
     counter = LineCounter()
     app.add_sink(counter.take, close=lambda: print(*counter.lines(), sep="\n", file=sys.stderr))
-    app.add_filter(counter.paint)
+    app.add_overlay(counter.paint)
     app.add_panel("Crossings", counter.draw)

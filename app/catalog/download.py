@@ -33,6 +33,7 @@ class Published(NamedTuple):
     wheel: str = ""
     member: str = ""
     source: str = ""  # in words
+    megabytes: int = 0  # of the download, if known; for a member, of its whole wheel
 
     @property
     def is_downloadable(self) -> bool:

@@ -48,7 +48,9 @@ class Choice:
         models = _with_unique_names([model for name in self.names for model in _resolve(name)])
         names = [model.name for model in models]
         if len(models) > 1 and (self.weights or self.labels):
-            raise ViewfinderError("--weights and --labels suit one model. For more, write cards.")
+            raise ViewfinderError(
+                "Weights or labels of your own suit one model. Run it alone, or write cards."
+            )
         for key in self.settings:
             owner, _, setting = key.rpartition(".")
             if owner and owner.lower() not in map(str.lower, names):

@@ -36,6 +36,18 @@ def find(file: Path | Published) -> Path | None:
     return found[0] if found else None
 
 
+def availability(files: Iterable[Path | Published]) -> str:
+    """For a list of models: "on disk", the size of the download, or "to bring" if there is none."""
+    missing = [file for file in files if not find(file)]
+    published = [f for f in missing if isinstance(f, Published) and f.is_downloadable]
+    if len(published) < len(missing):
+        return "to bring"
+    downloads = {file.wheel or file.url: file.megabytes for file in published}
+    if megabytes := sum(downloads.values()):
+        return f"{megabytes:,} MB"
+    return "to download" if missing else "on disk"
+
+
 def obtain(
     file: Path | Published, progress: Progress = silent, fellows: Iterable[Path | Published] = ()
 ) -> Path:

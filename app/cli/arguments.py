@@ -2,14 +2,15 @@
 
 import argparse
 import re
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import NoReturn
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NoReturn
+
+from . import values
 
 _MODEL = "a name from `viewfinder models`, a .toml card or preset, or the file of a model"
 _FILE = "a video, a picture, a folder of pictures, or demo"
+_OF_ENGINES = "--backend", "--device", "--precision", "--calibrate"
 _JSON = "write the report as JSON; - is standard output"
-_PRECISIONS = "fp32", "fp16", "int8"
 
 
 class UsageError(Exception):
@@ -29,53 +30,6 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _at_least(least: int) -> Callable[[str], int]:
-    def parse_count(text: str) -> int:
-        if not (text.strip().isdecimal() and int(text) >= least):
-            raise argparse.ArgumentTypeError(f"{text!r} must be a whole number, {least} or more")
-        return int(text)
-
-    return parse_count
-
-
-def _setting(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} must be KEY=VALUE, such as size=416x416")
-    return key.strip().lower(), value
-
-
-def _size(text: str) -> tuple[int, int]:
-    if not (sides := re.fullmatch(r"\s*([1-9]\d{0,4})\s*[xX]\s*([1-9]\d{0,4})\s*", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} must be width x height, such as 1280x720")
-    return int(sides[1]), int(sides[2])
-
-
-def _rate(text: str) -> float:
-    if not (re.fullmatch(r"\s*\d{1,4}(\.\d+)?\s*", text) and float(text) >= 0.1):
-        raise argparse.ArgumentTypeError(f"{text!r} must be frames a second, such as 30 or 29.97")
-    return float(text)
-
-
-def _path(text: str) -> Path:
-    return Path(text).expanduser()
-
-
-def _output(text: str) -> Path:
-    if re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]*://", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is an address. Name a file on this machine")
-    if not text or text.endswith("/"):
-        raise argparse.ArgumentTypeError(f"{text!r} must end in the name of a file")
-    return Path("-") if text == "/dev/stdout" else _path(text)
-
-
-def _precisions(text: str) -> list[str]:
-    named = [name.strip().lower() for name in text.split(",")]
-    if not set(named) <= set(_PRECISIONS):
-        raise argparse.ArgumentTypeError(f"{text!r} must be among {', '.join(_PRECISIONS)}")
-    return list(dict.fromkeys(named))
-
-
 def _add_doctor(command: argparse.ArgumentParser) -> None:
     text = "print the findings and versions, to paste into a bug report"
     command.add_argument("--report", action="store_true", help=text)
@@ -86,9 +40,9 @@ def _add_overwrite(command: argparse.ArgumentParser) -> None:
     command.add_argument("--overwrite", action="store_true", help=text)
 
 
-def _add_one_model(command: argparse.ArgumentParser) -> None:
+def _add_one_model(command: argparse.ArgumentParser, unused: Collection[str] = ()) -> None:
     command.add_argument("models", metavar="MODEL", nargs=1, help=_MODEL)
-    _add_model_options(command)
+    _add_model_options(command, unused=unused)
 
 
 def _add_several_models(command: argparse.ArgumentParser, compares: bool = False) -> None:
@@ -100,30 +54,42 @@ def _add_several_models(command: argparse.ArgumentParser, compares: bool = False
     _add_model_options(command, compares)
 
 
-def _add_model_options(command: argparse.ArgumentParser, compares: bool = False) -> None:
-    add = command.add_argument_group("model").add_argument
+def _add_model_options(
+    command: argparse.ArgumentParser, compares: bool = False, unused: Collection[str] = ()
+) -> None:
+    """Every command takes them all, so that a script can share one set. Help omits the `unused`."""
+    group = command.add_argument_group("model")
+
+    def add(flag: str, help: str, **details: Any) -> None:
+        group.add_argument(flag, help=argparse.SUPPRESS if flag in unused else help, **details)
+
     backends = "auto", "tensorrt", "onnxruntime"
     text = "the inference back end; only auto, the default, may fall back to the CPU"
     add("--backend", choices=backends, default="auto", type=str.lower, help=text)
-    add("--device", metavar="N", type=_at_least(0), help="the GPU's CUDA index, from 0")
+    add("--device", metavar="N", type=values.at_least(0), help="the GPU's CUDA index, from 0")
     text = "default: fp16 on TensorRT, fp32 on the CPU"
     if compares:
         text = f"fp32, fp16 or int8, or several as in fp16,int8; {text}"
-        add("--precision", dest="precisions", metavar="LIST", type=_precisions, help=text)
+        add("--precision", dest="precisions", metavar="LIST", type=values.precisions, help=text)
         command.set_defaults(precision=None)
     else:
-        add("--precision", choices=_PRECISIONS, type=str.lower, help=text)
+        add("--precision", choices=values.PRECISIONS, type=str.lower, help=text)
     text = "a video or a folder to calibrate INT8 on; the result is kept for later runs"
     add("--calibrate", metavar="SOURCE", help=text)
-    add("--weights", metavar="FILE", type=_path, help="use these weights in place of the model's")
+    add(
+        "--weights",
+        metavar="FILE",
+        type=values.path,
+        help="use these weights in place of the model's",
+    )
     text = "class names, one per line, or a label_map.pbtxt; coco.txt and coco-90.txt are built in"
-    add("--labels", metavar="FILE", type=_path, help=text)
+    add("--labels", metavar="FILE", type=values.path, help=text)
     add("--score", metavar="S", help="keep objects that score above this")
     text = "a setting: score, overlap, count, classes, size, proposals, letterbox, nms, smooth,"
     text += " mirrored, track, on or on_classes; MODEL.KEY for one of several models"
-    add("--set", metavar="KEY=VALUE", type=_setting, action="append", default=[], help=text)
-    text = "a Python file that adds layers, stages, filters or sinks; may be repeated"
-    add("--plugin", dest="plugins", metavar="FILE", type=_path, action="append", help=text)
+    add("--set", metavar="KEY=VALUE", type=values.setting, action="append", default=[], help=text)
+    text = "a Python file that adds layers, stages, filters, overlays or sinks; may be repeated"
+    add("--plugin", dest="plugins", metavar="FILE", type=values.path, action="append", help=text)
 
 
 def _add_run_options(command: argparse.ArgumentParser) -> None:
@@ -132,51 +98,70 @@ def _add_run_options(command: argparse.ArgumentParser) -> None:
     text += "- for standard input, a quoted glob, "
     text += f"{_FILE} (default: the first camera, else demo); several run side by side"
     add("sources", metavar="SOURCE", nargs="*", help=text)
-    add("--frames", metavar="N", type=_at_least(1), help="stop after N frames of each source")
+    add("--frames", metavar="N", type=values.at_least(1), help="stop after N frames of each source")
+    text = "take one frame in N"
+    add("--stride", metavar="N", type=values.at_least(1), default=1, help=text)
     add("--headless", action="store_true", help="open no window, and run files at full speed")
-    add("--results", metavar="FILE", type=_output, help="write JSON Lines; - is standard output")
-    add("--record", metavar="FILE", type=_output, help="write annotated video (.mp4, .mkv, .mov)")
-    add("--screenshot", metavar="FILE", type=_output, help="save the last frame (.png, .jpg)")
+    add(
+        "--results",
+        metavar="FILE",
+        type=values.output,
+        help="write JSON Lines; - is standard output",
+    )
+    text = "write annotated video (.mp4, .mkv, .mov), or into FOLDER/ a picture for each picture"
+    add("--record", metavar="FILE", type=values.file_or_folder, help=text)
+    add("--screenshot", metavar="FILE", type=values.output, help="save the last frame (.png, .jpg)")
     _add_overwrite(command)
     text = "accept any TLS certificate, such as a camera's self-signed one"
     add("--insecure", action="store_true", help=text)
+    _add_overlay_options(command)
     text = "Whatever is not given is chosen automatically."
     add = command.add_argument_group("camera", text).add_argument
-    add("--size", metavar="WxH", type=_size, help="the capture size, such as 1280x720")
-    add("--fps", metavar="N", type=_rate, help="the capture rate, in frames per second")
+    add("--size", metavar="WxH", type=values.size, help="the capture size, such as 1280x720")
+    add("--fps", metavar="N", type=values.rate, help="the capture rate, in frames per second")
     text = "a format that `viewfinder cameras` lists, such as mjpeg"
     add("--pixel-format", metavar="NAME", help=text)
     _add_several_models(command)
+
+
+def _add_overlay_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("picture").add_argument
+    text = "what to draw over the picture (default: full)"
+    add("--overlay", choices=("full", "boxes", "none"), type=str.lower, help=text)
+    for part in "scores", "keypoints", "trails":
+        add(f"--no-{part}", dest=part, action="store_false", help=f"draw no {part}")
+    text = "hide the objects of these classes in all that is shown, recorded or saved"
+    add("--redact", metavar="CLASS,...", type=values.names, action="append", default=[], help=text)
 
 
 def _add_bench_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("sources", metavar="SOURCE", nargs="+", help=f"{_FILE}; several run side by side")
     text = "measure this many frames of each source, repeating it (default: one pass)"
-    add("--frames", metavar="N", type=_at_least(1), help=text)
+    add("--frames", metavar="N", type=values.at_least(1), help=text)
     text = "frames to run before the clock starts (default: 10)"
-    add("--warmup", metavar="N", type=_at_least(0), default=10, help=text)
+    add("--warmup", metavar="N", type=values.at_least(0), default=10, help=text)
     add("--preload", action="store_true", help="decode beforehand, so decoding is not timed")
     text = "play each source as a camera would: at its own rate, dropping frames not read in time"
     add("--live", action="store_true", help=text)
     text = "run this many copies of each source"
-    add("--copies", metavar="N", type=_at_least(1), default=1, help=text)
+    add("--copies", metavar="N", type=values.at_least(1), default=1, help=text)
     add("--render", action="store_true", help="also draw each frame, off screen")
     add("--compare", action="store_true", help="measure each -m by itself, as a row of a table")
     text = "measure this many times, and report the spread (default: 3 in a table, else 1)"
-    add("--repeats", metavar="N", type=_at_least(1), help=text)
-    add("--json", metavar="FILE", type=_output, help=_JSON)
+    add("--repeats", metavar="N", type=values.at_least(1), help=text)
+    add("--json", metavar="FILE", type=values.output, help=_JSON)
     _add_overwrite(command)
     _add_several_models(command, compares=True)
 
 
 def _add_eval_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("annotations", metavar="ANNOTATIONS", type=_path, help="a COCO JSON file")
-    add("images", metavar="IMAGES", type=_path, help="the folder of its pictures")
+    add("annotations", metavar="ANNOTATIONS", type=values.path, help="a COCO JSON file")
+    add("images", metavar="IMAGES", type=values.path, help="the folder of its pictures")
     add("-m", "--model", dest="models", metavar="MODEL", nargs=1, required=True, help=_MODEL)
-    add("--results", metavar="FILE", type=_output, help="write a COCO results file")
-    add("--json", metavar="FILE", type=_output, help=_JSON)
+    add("--results", metavar="FILE", type=values.output, help="write a COCO results file")
+    add("--json", metavar="FILE", type=values.output, help=_JSON)
     _add_overwrite(command)
     _add_model_options(command)
 
@@ -187,31 +172,36 @@ def _add_verify_options(command: argparse.ArgumentParser) -> None:
     text = "a source of frames like those that the model will see (default: demo)"
     add("--source", default="demo", help=text)
     text = "how many frames to check, spread over the source (default: 16)"
-    add("--frames", metavar="N", type=_at_least(1), default=16, help=text)
+    add("--frames", metavar="N", type=values.at_least(1), default=16, help=text)
     add("--layers", action="store_true", help="show every layer, even if the check passes")
     add("--fix", action="store_true", help="keep diverging layers in FP32, in later builds too")
-    add("--json", metavar="FILE", type=_output, help=_JSON)
+    add("--json", metavar="FILE", type=values.output, help=_JSON)
     _add_overwrite(command)
 
 
+def _add_fetch_options(command: argparse.ArgumentParser) -> None:
+    _add_one_model(command, (*_OF_ENGINES, "--weights", "--labels", "--score", "--set"))
+
+
 def _add_inspect_options(command: argparse.ArgumentParser) -> None:
-    _add_one_model(command)
+    _add_one_model(command, (*_OF_ENGINES, "--score"))
     text = "try the model on pictures, and save a card if it finds sane objects"
-    command.add_argument("--card", metavar="FILE.toml", type=_output, help=text)
+    command.add_argument("--card", metavar="FILE.toml", type=values.output, help=text)
     text = "the pictures for that, which should show what it finds (default: demo)"
     command.add_argument("--source", default="demo", help=text)
     _add_overwrite(command)
 
 
 def _add_build_options(command: argparse.ArgumentParser) -> None:
-    _add_one_model(command)
+    _add_one_model(command, ["--score"])
     text = "also build the engine for batches, which files and several sources use"
     command.add_argument("--batch", action="store_true", help=text)
 
 
 def _add_convert_options(command: argparse.ArgumentParser) -> None:
-    _add_one_model(command)
-    command.add_argument("-o", "--output", metavar="FILE.onnx", type=_output, required=True)
+    _add_one_model(command, ["--score"])
+    add, text = command.add_argument, "the file to write; further networks go beside it"
+    add("-o", "--output", metavar="FILE.onnx", type=values.output, required=True, help=text)
     _add_overwrite(command)
 
 
@@ -222,7 +212,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[argparse.ArgumentParser], None] |
     "verify": ("verify", "check an engine against FP32, layer by layer", _add_verify_options),
     "eval": ("eval", "measure a model's AP on COCO annotations", _add_eval_options),
     "models": ("models", "list the built-in models and presets", None),
-    "fetch": ("models", "download a model's files", _add_one_model),
+    "fetch": ("models", "download a model's files", _add_fetch_options),
     "inspect": ("inspect", "show a model's layers, and draft its card", _add_inspect_options),
     "convert": ("models", "write a model as plain ONNX", _add_convert_options),
     "build": ("models", "build a model's engine ahead of time", _add_build_options),

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable
+from importlib import import_module
 from typing import NamedTuple
 
 from ..core.errors import ViewfinderError, explain, naming
@@ -97,6 +98,14 @@ def _gstreamer() -> str:
     return f"{said.partition(' version ')[2].split()[0]} gave a test picture"
 
 
+def _opencv() -> str:
+    from ..core.opencv import lost_windows
+
+    if message := lost_windows():
+        raise ViewfinderError(message)
+    return f"{import_module('cv2').__version__}, which has replaced no build with windows"
+
+
 def _cache() -> str:
     folder = cache_subfolder(cache_folder())
     with naming(folder), tempfile.TemporaryFile(dir=folder, buffering=0) as file:
@@ -118,5 +127,6 @@ _CHECKS = {
     "Window": Check(_window, is_needed=False),
     "Cameras": Check(_cameras, is_needed=False),
     "GStreamer": Check(_gstreamer, is_needed=False),
+    "OpenCV": Check(_opencv, is_needed=False),
     "Cache": Check(_cache),
 }

@@ -1,5 +1,6 @@
 """`viewfinder run --headless`: runs all sources to their end, and prints a summary of each."""
 
+import math
 import sys
 import time
 from argparse import Namespace
@@ -31,12 +32,13 @@ def process(
     sinks: Sequence[Sequence[Sink]],
     options: Namespace,
 ) -> None:
-    counts = [min(filter(None, (options.frames, source.count)), default=0) for source in sources]
+    lengths = (math.ceil((source.count or 0) / options.stride) for source in sources)
+    counts = [min(filter(None, (options.frames, length)), default=0) for length in lengths]
     subject = sources[0].name if len(sources) == 1 else f"{len(sources)} sources"
     shares_terminal = options.results == STANDARD_OUTPUT and sys.stdout.isatty()
     tallies = [_Tally() for _ in sources]
     sinks = [[*own, tally] for own, tally in zip(sinks, tallies, strict=True)]
-    run = pipeline.start(sources, sinks, Playback(options.frames), filtered)
+    run = pipeline.start(sources, sinks, Playback(options.frames, stride=options.stride), filtered)
     start = time.perf_counter()
 
     def summarise() -> None:

@@ -2,10 +2,9 @@
 
 from argparse import Namespace
 
-from ..catalog.download import Published
 from ..catalog.model import Model
 from ..catalog.resolve import Choice, catalogue, saved_presets, summary
-from ..catalog.store import find
+from ..catalog.store import availability
 from ..core.files import printable
 from ..core.progress import Progress
 from ..sinks.output import Output
@@ -24,10 +23,8 @@ def models(options: Namespace) -> None:
 
 
 def _state(name: str) -> str:
-    missing = [f for model in Choice((name,)).models() for f in model.all_files if not find(f)]
-    if all(isinstance(file, Published) and file.is_downloadable for file in missing):
-        return "to download" if missing else "on disk"
-    return "to bring"
+    state = availability(file for model in Choice((name,)).models() for file in model.all_files)
+    return f"get {state}" if state.endswith("MB") else state
 
 
 def fetch(options: Namespace) -> None:

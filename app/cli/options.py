@@ -1,12 +1,14 @@
 """Turning the options that commands share into models, a configuration and a pipeline."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from ..catalog.model import Model
 from ..catalog.resolve import DEFAULT_MODEL, Choice
 from ..core.errors import ViewfinderError
 from ..pipeline.config import Config
 from ..pipeline.pipeline import Pipeline
+from ..render.style import Style
 from .console import say
 
 
@@ -29,7 +31,16 @@ def config_of(options: Namespace) -> Config:
     if options.calibrate is not None and "int8" not in precisions:
         raise ViewfinderError("--calibrate is for INT8. Add --precision int8, or leave it out.")
     decoder = getattr(options, "decoder", "auto")
-    return Config(choice_of(options), options.backend, options.device, options.calibrate, decoder)
+    redact = tuple(name for names in getattr(options, "redact", ()) for name in names)
+    return Config(
+        choice_of(options), options.backend, options.device, options.calibrate, decoder, redact
+    )
+
+
+def style_of(options: Namespace, base: Style) -> Style:
+    """`base`, with what the flags change in it."""
+    hidden = {part: False for part in ("scores", "keypoints", "trails") if not vars(options)[part]}
+    return replace(base, overlay=options.overlay or base.overlay, **hidden)
 
 
 def open_pipeline(options: Namespace) -> Pipeline:

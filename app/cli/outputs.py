@@ -44,12 +44,15 @@ class Outputs:
         self._options, self._models, self._sources = options, models, list(sources)
         self._flags: dict[Path, str] = {}  # by resolved path
         self._changed_at: dict[Path, int | None] = {}
+        self._folders: list[Path] = []
         self._locks = ExitStack()
 
-    def claim(self, flag: str, path: Path | None, suffixes: Collection[str]) -> Output | None:
+    def claim(
+        self, flag: str, path: Path | None, suffixes: Collection[str], or_else: str = ""
+    ) -> Output | None:
         """Claim a file whose name ends in one of `suffixes`. None if no file is asked for."""
         if path and not path.is_dir() and path.suffix.lower() not in suffixes:
-            raise _refusal(flag, path, f"must end in {' or '.join(suffixes)}")
+            raise _refusal(flag, path, f"must end in {' or '.join(suffixes)}{or_else}")
         return self._claim(flag, path) if path else None
 
     def claim_json(self, flag: str, path: Path | None) -> Output | None:
@@ -67,13 +70,29 @@ class Outputs:
             raise _refusal(flag, path, f"would hold JSON, not {path.suffix}", remedy)
         return self._claim(flag, path)
 
+    def claim_folder(self, flag: str, folder: Path, places: Iterable[list[Path] | Path]) -> Output:
+        """Claim a folder, for lists of files in it and for whole sub-folders."""
+        if problem := _why_unwritable(folder / "file"):
+            raise _refusal(flag, folder, problem)
+        self._lock(flag, folder / "pictures")  # inside it, since its parent may be read-only
+        wanted = (place.glob("*") if isinstance(place, Path) else place for place in places)
+        if taken := [path for paths in wanted for path in paths if path.exists()]:
+            inputs = {_identity(file) for file in self._inputs() if file.exists()}
+            if inputs.intersection(map(_identity, taken)):
+                raise _refusal(flag, folder, "would overwrite an input", "Choose another folder")
+            if not self._options.overwrite:
+                remedy = "Choose another folder, or add --overwrite"
+                raise _refusal(flag, folder, f"has {taken[0].relative_to(folder)} already", remedy)
+        self._folders.append(folder)
+        return Output(folder, self._options.overwrite)
+
     def __enter__(self) -> "Outputs":
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._locks.close()
         if isinstance(error, BrokenPipeError):  # harmless only if the pipe was the one output
-            unfinished = [str(path) for path in self._changed_at]
+            unfinished = [str(path) for path in (*self._changed_at, *self._folders)]
             unfinished += [plugin.name for plugin in LOADED if plugin.sinks]
             if unfinished:
                 raise ViewfinderError(
@@ -86,19 +105,24 @@ class Outputs:
                 say(f"Kept {path} as far as it got." if has_failed else f"Wrote {path}")
 
     def _claim(self, flag: str, path: Path) -> Output:
+        if flag == "--record" and path.is_dir():
+            raise _refusal(flag, path, "is a folder", "To save pictures in it, end its name in /")
         if problem := self._problem(path):
             raise _refusal(flag, path, problem)
         if not is_stream(path):
-            try:
-                with naming(path):
-                    self._locks.enter_context(_locked(path.resolve()))
-            except _Locked:
-                raise _refusal(flag, path, "is being written by another run") from None
+            self._lock(flag, path)
             if path.exists() and not self._options.overwrite:
                 remedy = "Choose another name, or add --overwrite to replace it"
                 raise _refusal(flag, path, "exists", remedy)
         self._flags[path.resolve()], self._changed_at[path] = flag, _changed_at(path)
         return Output(path, self._options.overwrite)
+
+    def _lock(self, flag: str, path: Path) -> None:
+        try:
+            with naming(path):
+                self._locks.enter_context(_locked(path.resolve()))
+        except _Locked:
+            raise _refusal(flag, path, "is being written by another run") from None
 
     def _problem(self, path: Path) -> str | None:
         if self._is_input(path):
@@ -109,10 +133,7 @@ class Outputs:
             return "is a link that leads back to itself"
         if path.resolve() in self._flags:
             return f"is also given to {self._flags[path.resolve()]}"
-        nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
-        if not os.access(nearest, os.W_OK) or not (nearest == path or nearest.is_dir()):
-            return f"cannot be written, because {nearest} is read-only or no folder"
-        return None
+        return _why_unwritable(path)
 
     def _is_input(self, path: Path) -> bool:
         return path.exists() and any(
@@ -133,6 +154,18 @@ def _refusal(
     flag: str, path: Path, problem: str, remedy: str = "Choose another name"
 ) -> ViewfinderError:
     return ViewfinderError(f"{flag} {path} {problem}. {remedy}.")
+
+
+def _why_unwritable(path: Path) -> str | None:
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if not os.access(nearest, os.W_OK) or not (nearest == path or nearest.is_dir()):
+        return f"cannot be written, because {nearest} is read-only or no folder"
+    return None
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def _can_write(descriptor: int) -> bool:

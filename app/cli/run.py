@@ -17,7 +17,7 @@ from ..pipeline.sources import default_source, open_all
 from ..render.style import Style
 from .console import progress_bar, say
 from .headless import process
-from .options import choice_of, open_pipeline
+from .options import choice_of, open_pipeline, style_of
 from .outputs import Outputs
 from .sinks import open_sinks
 
@@ -41,7 +41,8 @@ def run(options: Namespace) -> None:
         sources = _opened(names, mode, not options.frames, unused)
         _warn_of_untracked_pictures(sources, models)
         files = (file for source in sources for file in source.files)
-        claims, style = stack.enter_context(Outputs(options, models, files)), Style()
+        claims = stack.enter_context(Outputs(options, models, files))
+        style = style_of(options, Style())
         sinks = open_sinks(options, sources, claims, style, stack)
         window = None if options.headless else _open_window(stack)
         pipeline = stack.enter_context(open_pipeline(options))
@@ -56,7 +57,8 @@ def run(options: Namespace) -> None:
             from ..ui.session import Opening, Start
             from ..ui.viewer import watch
 
-            start = Start([*map(Opening, names, sources, sinks)], choice, limit=options.frames)
+            openings = [*map(Opening, names, sources, sinks)]
+            start = Start(openings, choice, limit=options.frames, stride=options.stride)
             watch(window, start, pipeline, Remembered(look=style), needs_model=True)
 
 
@@ -91,11 +93,13 @@ def _run_interactively(
     except ViewfinderError as error:
         logging.getLogger(__name__).warning("The last models are set aside. %s", error)
         remembered.forget_models()
+    remembered.look = style_of(options, remembered.look)
+    pipeline.redact(pipeline.config.redact or remembered.redacted)
     sinks = [stack.enter_context(closing(PluginSinks()))]
     openings = [Opening(name, source, sinks) for name, source in zip_longest(names, sources)]
-    start = Start(openings, remembered.choice or choice, mode)
+    start = Start(openings, remembered.choice or choice, mode, stride=options.stride)
     unused.pop_all()
-    watch(window, start, pipeline, remembered, needs_model=bool(options.models))
+    watch(window, start, pipeline, remembered, needs_model=bool(options.models or options.redact))
 
 
 def _warn_of_untracked_pictures(sources: Sequence[Source], models: Sequence[Model]) -> None:

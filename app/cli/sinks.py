@@ -1,16 +1,23 @@
 """Where the results of `viewfinder run` go. OpenGL is loaded only if something is to be drawn."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..capture.source import Source
 from ..pipeline.filters import PluginSinks
 from ..pipeline.run import Sink
 from ..render.style import Style
+from ..sinks.pictures import PictureWriter, places_in
 from ..sinks.results import ResultsWriter
 from .outputs import Outputs
+from .values import Folder
+
+if TYPE_CHECKING:
+    from ..sinks.video import VideoWriter
 
 
 def open_sinks(
@@ -18,10 +25,7 @@ def open_sinks(
 ) -> list[list[Sink]]:
     """The sinks of each source."""
     results = outputs.claim_json("--results", options.results)
-    recordings = [
-        outputs.claim("--record", path, (".mp4", ".mkv", ".mov"))
-        for path in _numbered(options.record, len(sources))
-    ]
+    recorders = _claim_recordings(options, sources, outputs, style)
     picture = outputs.claim("--screenshot", options.screenshot, (".png", ".jpg", ".jpeg"))
 
     shared: list[Sink] = [stack.enter_context(closing(PluginSinks()))]
@@ -29,10 +33,8 @@ def open_sinks(
         is_live = any(source.live for source in sources)
         shared.append(stack.enter_context(closing(ResultsWriter(results, is_live))))
     sinks = [shared.copy() for _ in sources]
-    for own, source, recording in zip(sinks, sources, filter(None, recordings), strict=False):
-        from ..sinks.recorder import Recorder
-
-        own.append(stack.enter_context(closing(Recorder(recording, source.rate or 30, style))))
+    for own, open_recorder in zip(sinks, recorders, strict=False):
+        own.append(stack.enter_context(closing(open_recorder())))
     if picture:
         from ..sinks.screenshot import Screenshot
 
@@ -42,8 +44,28 @@ def open_sinks(
     return sinks
 
 
-def _numbered(path: Path | None, count: int) -> list[Path]:
+def _claim_recordings(
+    options: Namespace, sources: Sequence[Source], outputs: Outputs, style: Style
+) -> list[Callable[[], "VideoWriter | PictureWriter"]]:
+    """For each source, a function that opens its recording."""
+    if options.record is None:
+        return []
+    if isinstance(options.record, Folder):
+        places = places_in(options.record.path, sources)
+        folder = outputs.claim_folder("--record", options.record.path, places)
+        return [partial(PictureWriter, place, folder, style) for place in places]
+    from ..sinks.video import VIDEO_SUFFIXES, VideoWriter
+
+    recorders: list[Callable[[], VideoWriter | PictureWriter]] = []
+    for path, source in zip(_numbered(options.record, len(sources)), sources, strict=False):
+        video = outputs.claim("--record", path, VIDEO_SUFFIXES, ", or in / for pictures")
+        assert video
+        recorders.append(partial(VideoWriter, video, (source.rate or 30) / options.stride, style))
+    return recorders
+
+
+def _numbered(path: Path, count: int) -> list[Path]:
     """One output path for each of `count` sources, numbered if there are several."""
-    if path is None or count == 1 or not path.suffix:
-        return [path] if path else []
+    if count == 1 or not path.suffix:
+        return [path]
     return [path.with_stem(f"{path.stem}-{number}") for number in range(1, count + 1)]

@@ -6,7 +6,14 @@ from contextlib import contextmanager
 
 
 class ViewfinderError(Exception):
-    """Bad input or set-up. The message names the thing, the cause and the remedy."""
+    """Bad input or set-up. The message names the thing, the cause and the remedy.
+
+    >>> try:
+    ...     pipeline("missing.jpg")
+    ... except viewfinder.ViewfinderError as error:
+    ...     print(error)
+    missing.jpg does not exist. Check the path.
+    """
 
 
 class Cancelled(Exception):

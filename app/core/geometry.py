@@ -49,6 +49,13 @@ class Rect(NamedTuple):
     def size(self) -> Size:
         return self.width, self.height
 
+    def within(self, outer: "Rect") -> "Rect":
+        """This rectangle, which is counted from the corner of `outer`, counted as that is."""
+        return self._replace(left=outer.left + self.left, top=outer.top + self.top)
+
+    def contains(self, x: float, y: float) -> bool:
+        return 0 <= x - self.left < self.width and 0 <= y - self.top < self.height
+
     def onto(self, frame: Size) -> Affine:
         """The map that lays this rectangle over a whole frame."""
         x, y = frame[0] / self.width, frame[1] / self.height

@@ -12,7 +12,11 @@ from .geometry import Affine, Size
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Mask:
-    """An object's mask: a grid of confidences from 0 to 255, and its place in the upright frame."""
+    """An object's mask: a grid of confidences from 0 to 255, and its place in the upright frame.
+
+    >>> with viewfinder.Pipeline("pose") as pose:
+    ...     mask = pose("street.jpg")[0].mask
+    """
 
     grid: Bytes = field(repr=False)
     to_frame: Affine
@@ -20,13 +24,20 @@ class Mask:
     window: tuple[float, float, float, float] | None = None  # a box outside which it is cut off
 
     def pixels(self) -> NDArray[np.bool_]:
-        """A [height, width] array of the frame, true on the object."""
+        """A [height, width] array of the frame, true on the object.
+
+        >>> cut_out = image * mask.pixels()[..., None]
+        """
         (left, strip), pixels = self._strip(), np.zeros(self.frame_size[::-1], bool)
         pixels[:, left : left + len(strip)] = strip.T
         return pixels
 
     def to_json(self) -> dict[str, Any]:
-        """The mask in COCO's compressed run-length encoding."""
+        """The mask in COCO's compressed run-length encoding.
+
+        >>> mask.to_json()["size"]
+        [994, 1768]
+        """
         (left, strip), (width, height) = self._strip(), self.frame_size
         changes = left * height + np.flatnonzero(
             np.diff(strip.ravel(), prepend=False, append=False)

@@ -12,7 +12,11 @@ from .mask import Mask
 
 
 class Classification(NamedTuple):
-    """One class that a classifier gives to a frame or an object."""
+    """One class that a classifier gives to a frame or an object.
+
+    >>> for one in result.classifications:
+    ...     print(one.label, one.score)
+    """
 
     model: str
     label: str
@@ -20,13 +24,24 @@ class Classification(NamedTuple):
     score: float
 
     def to_json(self) -> dict[str, Any]:
+        """It as a dictionary, as in `--results`.
+
+        >>> viewfinder.Classification("resnet", "tench", 0, 0.91234).to_json()
+        {'model': 'resnet', 'label': 'tench', 'class': 0, 'score': 0.9123}
+        """
         names = {"model": self.model, "label": self.label}
         return {**names, "class": self.class_id, "score": round(self.score, 4)}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Object:
-    """One row of `Objects`, as plain Python values."""
+    """One object, as plain Python values. `Objects` describes the fields.
+
+    >>> found = result[0]
+    >>> left, top, right, bottom = found.box
+    >>> found.label, found.track
+    ('person', None)
+    """
 
     model: str
     label: str
@@ -41,6 +56,11 @@ class Object:
     classifications: tuple[Classification, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
+        """It as a dictionary, as in `--results`.
+
+        >>> sorted(result[0].to_json())
+        ['box', 'class', 'label', 'model', 'score']
+        """
         row = {
             "model": self.model,
             "label": self.label,
@@ -75,6 +95,9 @@ class Objects:
     the newest last. `corners` are [n, 4, 2] of oriented boxes, and `classifications` what a cascade
     has made of each object, best first. With `are_regions`, each is all of one class in the frame.
     With no arrays given, it is the empty value.
+
+    >>> result.objects["yolov4-tiny"].boxes.shape
+    (2, 4)
     """
 
     model: str
@@ -123,6 +146,11 @@ class Objects:
         return len(self.scores)
 
     def __iter__(self) -> Iterator[Object]:
+        """Each row as an `Object`.
+
+        >>> [found.class_id for found in result.objects["yolov4-tiny"]]
+        [0, 0]
+        """
         rows = zip(self.boxes.tolist(), self.scores.tolist(), self.classes.tolist(), strict=True)
         for row, (box, score, class_id) in enumerate(rows):
             points = [] if self.keypoints is None else self.keypoints[row].tolist()

@@ -41,6 +41,7 @@ class Loaded:
     layers: dict[tuple[str, str], Function] = field(default_factory=dict)
     stages: dict[str, PluginStage] = field(default_factory=dict)
     filters: list[tuple[Function, bool]] = field(default_factory=list)
+    overlays: list[Function] = field(default_factory=list)
     sinks: list[Function] = field(default_factory=list)
     closers: list[Function] = field(default_factory=list)
     panels: list[tuple[str, Function]] = field(default_factory=list)
@@ -72,7 +73,11 @@ class Loaded:
 
 
 class Plugin:
-    """What a plugin's `register` function is given. docs/plugins.md describes each method."""
+    """What a plugin's `register` function is given. docs/plugins.md has the details.
+
+    >>> def register(app):
+    ...     app.add_sink(lambda result: print(len(result)))
+    """
 
     __slots__ = ("_loaded",)
 
@@ -80,6 +85,10 @@ class Plugin:
         self._loaded = loaded
 
     def add_layer(self, importer: str, kind: str, translate: Function) -> None:
+        """Teach an importer a layer that it lacks. `translate` takes a `Layer`.
+
+        >>> app.add_layer("darknet", "sine", lambda layer: layer.node("Sin", *layer.inputs))
+        """
         if importer not in _IMPORTERS:
             raise ViewfinderError(f"the importer {importer!r} is none of {', '.join(_IMPORTERS)}")
         kind = kind.strip("[]").lower() if importer == "darknet" else kind
@@ -93,6 +102,10 @@ class Plugin:
         keypoints: Sequence[str] = (),
         bones: Sequence[tuple[int, int]] = (),
     ) -> None:
+        """Add a way to decode a network's outputs, which a card chooses with `stage`.
+
+        >>> app.add_stage("mine", lambda outputs: {"boxes": outputs[0][0], "scores": outputs[1][0]})
+        """
         if name.lower() in _BUILT_IN_STAGES:
             raise ViewfinderError(f"there is a stage named {name!r} already")
         if not all(0 <= end < len(keypoints) for bone in bones for end in bone):
@@ -100,14 +113,33 @@ class Plugin:
         self._loaded.stages[name.lower()] = PluginStage(decode, tuple(keypoints), tuple(bones))
 
     def add_filter(self, paint: Function, *, on_gpu: bool = False) -> None:
+        """Change the picture that is shown and recorded. If that fails, the picture goes blank.
+
+        >>> app.add_filter(lambda picture, result: 255 - picture)
+        """
         self._loaded.filters.append((paint, on_gpu))
 
+    def add_overlay(self, draw: Function) -> None:
+        """Draw lines, polygons and text over each frame. `draw` takes an `Overlay` and the result.
+
+        >>> app.add_overlay(lambda overlay, result: overlay.text(result.source, (10, 40)))
+        """
+        self._loaded.overlays.append(draw)
+
     def add_sink(self, take: Function, *, close: Function | None = None) -> None:
+        """Get each frame's result once, in order.
+
+        >>> app.add_sink(lambda result: print(result.number), close=lambda: print("Done"))
+        """
         self._loaded.sinks.append(take)
         if close:
             self._loaded.closers.append(close)
 
     def add_panel(self, title: str, draw: Function) -> None:
+        """Add a section to the window's Plugins tab. `draw` takes a `Panel`.
+
+        >>> app.add_panel("Mine", lambda panel: panel.text("Hello"))
+        """
         self._loaded.panels.append((str(title), draw))
 
 
@@ -138,7 +170,10 @@ def plugin_layers(importer: str) -> dict[str, Loaded]:
 
 
 def load_plugin(path: str | PathLike[str]) -> None:
-    """Run a plugin's file. Every pipeline that is opened later has its layers and stages."""
+    """Run a plugin's file. Every pipeline that is opened later has its layers and stages.
+
+    >>> viewfinder.load_plugin("plugins/sam_layer.py")
+    """
     path = require_file(Path(path).expanduser()).resolve()
     if path.suffix.lower() != ".py":
         raise ViewfinderError(f"{path} is no plugin. Name a Python file that has a register(app).")

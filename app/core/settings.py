@@ -1,7 +1,7 @@
 """The settings of a model, as cards, presets, `--set` and the Python API give them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -69,8 +69,14 @@ def _proposals(value: object) -> int:
 
 
 def _words(value: object, separator: str) -> list[str]:
-    parts = value if isinstance(value, list | tuple | set) else re.split(separator, str(value))
+    is_text = isinstance(value, str) or not isinstance(value, Collection)
+    parts: Any = re.split(separator, str(value)) if is_text else value
     return [word for part in parts if (word := str(part).strip())]
+
+
+def names_in(value: object) -> tuple[str, ...]:
+    """The names in a collection, or in text with commas between them."""
+    return tuple(_words(value, ","))
 
 
 def _size(value: object) -> Size:
@@ -85,7 +91,7 @@ def _one_of(choices: Mapping[str, object]) -> Callable[[object], object]:
 
 _SWITCH = _one_of({"true": True, "1": True, "false": False, "0": False}), "true or false"
 _LABELS = (
-    lambda value: None if value == "" else tuple(_words(value, ",")),
+    lambda value: None if value == "" else names_in(value),
     "labels, such as person,dog",
 )
 _PARSERS: dict[str, tuple[Callable[[object], Any], str]] = {

@@ -18,7 +18,12 @@ Operand = tuple[str, Shape] | NDArray[Any]
 
 
 class Layer:
-    """What a plugin's layer function is given. Tensors are names, in the maker's own layout."""
+    """What a plugin's layer function is given. Tensors are names, in the maker's own layout.
+
+    >>> def swish(layer):
+    ...     [x] = layer.inputs
+    ...     return layer.node("Mul", x, layer.node("Sigmoid", x))
+    """
 
     __slots__ = "_attribute", "_draft", "_earlier", "_outer", "inputs"
 
@@ -33,21 +38,38 @@ class Layer:
         self.inputs = [self._declared(operand) for operand in operands]
 
     def attribute(self, name: str, default: Any) -> Any:
-        """The layer's attribute of this name. A Darknet key is read as the type of `default`."""
+        """The layer's attribute of this name. A Darknet key is read as the type of `default`.
+
+        >>> slope = layer.attribute("slope", 0.1)
+        """
         return self._attribute(name, default)
 
     def earlier(self, key: str) -> list[str]:
-        """The outputs of the layers that a Darknet key, such as `from`, points at."""
+        """The outputs of the layers that a Darknet key, such as `from`, points at.
+
+        >>> others = layer.earlier("from")
+        """
         return [self._declared(operand) for operand in self._earlier(key)]
 
     def shape(self, tensor: str) -> Shape:
+        """A tensor's shape, with the batch first.
+
+        >>> batch, channels, height, width = layer.shape(layer.inputs[0])
+        """
         return self._draft.shape(tensor)
 
     def constant(self, value: ArrayLike, dtype: Any = "float32") -> str:
+        """Add a constant, and return its tensor.
+
+        >>> half = layer.constant(0.5)
+        """
         return self._draft.constant(value, dtype)
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        """Add an ONNX operator of opset 17 that has one output, and return that output."""
+        """Add an ONNX operator of opset 17 that has one output, and return that output.
+
+        >>> doubled = layer.node("Mul", layer.inputs[0], layer.constant(2))
+        """
         return self._draft.node(operator, *inputs, **attributes)
 
     def _declared(self, operand: Operand) -> str:

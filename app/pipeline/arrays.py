@@ -1,16 +1,26 @@
-"""A caller's array, on the host or the GPU, as a frame that the caller cannot change afterwards."""
+"""A caller's picture, by its path or as an array, as a frame that the caller cannot change."""
 
+import os
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..capture.folders import is_picture
+from ..capture.pictures import Pictures
 from ..core.errors import ViewfinderError
+from ..core.files import require_file
 from ..core.frame import Frame, layout_of_image
 from ..core.gpu_arrays import GpuArray, gpu_array
 from ..runtime.contract import Backend
 
 
-def frame_of(image: Any, channels: str, backend: Backend) -> Frame:
+def frame_of(image: Any, channels: str | None, backend: Backend) -> Frame:
+    if isinstance(image, str | os.PathLike):
+        return _read(Path(image).expanduser())
+    if channels is None:
+        raise ViewfinderError('An array needs its channels, as in pipeline(image, "bgr").')
     if isinstance(image, np.ndarray) or (array := gpu_array(image)) is None:
         frame = Frame.from_image(image, channels)
         return frame if backend.gpu else frame.packed()  # an upload makes its own copy
@@ -25,6 +35,18 @@ def frame_of(image: Any, channels: str, backend: Backend) -> Frame:
         )
     with backend.push_context():
         return backend.gpu.copy_array(Frame((), layout, (array.shape[1], array.shape[0])), array)
+
+
+def _read(path: Path) -> Frame:
+    if not is_picture(path):
+        raise ViewfinderError(
+            "That name does not end as a picture's does. "
+            "For a video, a camera, a stream or a folder, use pipeline.run."
+        )
+    with closing(Pictures(str(path), [require_file(path)])) as source:
+        frame = source.read()
+    assert frame
+    return frame
 
 
 def _has_packed_rows(array: GpuArray) -> bool:

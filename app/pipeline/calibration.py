@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from ..capture.source import Source
 from ..catalog.model import Model
 from ..core.errors import ViewfinderError
 from ..core.files import counted, some
@@ -25,7 +26,6 @@ from ..runtime.cpu.backend import CpuBackend
 from ..runtime.cpu.warp import sample_rgb
 from .calibration_inputs import CalibrationInputs, alone, find, record_inputs, spread_frames
 from .model_group import ModelGroup
-from .sources import open_named
 
 MOST_FRAMES, LEAST_FRAMES = 64, 8
 _HELD_OUT = 4  # one in so many, from the end: neighbours in a video are all but the same
@@ -33,11 +33,16 @@ _THUMBNAIL = 64, 64
 _LEAST_CONTRAST = 3  # grey levels of standard deviation
 
 
+class Footage(NamedTuple):
+    frames: list[Frame]
+    digest: str
+
+
 def calibrate(
-    models: Sequence[Model], source_name: str, backend: Backend, progress: Progress
+    models: Sequence[Model], footage: Footage, backend: Backend, progress: Progress
 ) -> list[str]:
     """Later INT8 builds use it. Says what was done, which is nothing for the same frames."""
-    frames, source = _usable_frames(source_name, progress)
+    frames, source = footage
     held = len(frames) // _HELD_OUT
     said = []
     for model in map(alone, models):
@@ -52,12 +57,10 @@ def calibrate(
     return said
 
 
-def _usable_frames(name: str, progress: Progress) -> tuple[list[Frame], str]:
-    """Those that show something, each once, and a digest of them."""
-    with closing(source := open_named(name, progress)):
-        frames = spread_frames(source, MOST_FRAMES, progress)
+def usable_frames(source: Source, progress: Progress) -> Footage:
+    """Frames from all over a source that show something, each once."""
     usable = {}
-    for frame in frames:
+    for frame in spread_frames(source, MOST_FRAMES, progress):
         thumbnail = sample_rgb(frame, sampling(_THUMBNAIL, frame.size, "centres"), _THUMBNAIL)
         if np.std(thumbnail, axis=(0, 1)).max() >= _LEAST_CONTRAST:
             usable[thumbnail.tobytes()] = frame
@@ -66,7 +69,7 @@ def _usable_frames(name: str, progress: Progress) -> tuple[list[Frame], str]:
             f"{source.name} has {counted(len(usable), 'picture')}, blanks and repeats aside, and "
             f"INT8 needs {LEAST_FRAMES}. Calibrate on footage like what the model will see."
         )
-    return list(usable.values()), hashlib.sha256(b"".join(usable)).hexdigest()
+    return Footage(list(usable.values()), hashlib.sha256(b"".join(usable)).hexdigest())
 
 
 def _calibrated(

@@ -12,6 +12,7 @@ class Config:
     device: int | None = None  # the GPU, as CUDA counts them
     calibrate: str | None = None  # a source to calibrate INT8 on
     decoder: str = "auto"  # or "cpu", "nvdec"
+    redact: tuple[str, ...] = ()  # the labels of the classes to hide
 
     def in_precision(self, precision: str) -> "Config":
         """The same in another precision, with no calibration of its own."""

@@ -1,4 +1,4 @@
-"""Plugins' filters and sinks. Whatever goes wrong, what a filter might hide stays unseen."""
+"""Plugins' filters, overlays and sinks. Whatever fails, what a filter might hide stays unseen."""
 
 from contextlib import nullcontext
 from dataclasses import replace
@@ -8,6 +8,7 @@ import numpy as np
 from ..core.errors import ViewfinderError
 from ..core.frame import Bytes, Frame
 from ..core.registry import LOADED, Function, has_filters, working
+from ..core.shapes import Overlay, Shape
 from ..runtime.contract import Unavailable
 from ..runtime.gpu import driver_version
 from .result import Result
@@ -27,9 +28,18 @@ def check_filters() -> None:
 
 
 def filtered(result: Result) -> Result:
-    """With the picture that is to be shown and recorded. The models have seen the original."""
-    if not has_filters():
-        return result
+    """The result as it is to be shown and recorded. The models have seen the original."""
+    if has_filters():
+        result = _repainted(result)
+    shapes = list[Shape]()
+    for plugin in working():
+        with plugin.guarded():
+            for draw in plugin.overlays:
+                draw(Overlay(shapes), result)
+    return replace(result, shapes=tuple(shapes)) if shapes else result
+
+
+def _repainted(result: Result) -> Result:
     if not _must_be_blank(result):
         picture = result.image("rgb")
         for plugin in working():

@@ -19,6 +19,7 @@ class FrameQueue:
 
     It takes over the source, and closes it. `notify` is called, on the capture thread, when an
     empty queue gets a frame and when the source ends. With `loop`, a file starts over at its end.
+    It keeps one frame in `stride`.
     """
 
     def __init__(
@@ -28,12 +29,14 @@ class FrameQueue:
         notify: Callable[[], None],
         loop: bool = False,
         read_ahead: int = READ_AHEAD,
+        stride: int = 1,
     ) -> None:
         self.source = source
         self.dropped = 0  # of a live source's frames, by us or before they reached us
         self.error: Exception | None = None  # that has ended the source
         self._pin, self._notify, self._loop = pin, notify, loop
         self._most_ahead, self._ahead = read_ahead, READ_AHEAD
+        self._stride, self._skipped = stride, range(0)  # the numbers of the frames to pass over
         self._changed = threading.Condition(threading.Lock())
         self._frames: deque[Frame] = deque()
         self._seek: float | None = None
@@ -58,8 +61,8 @@ class FrameQueue:
             frame = self._frames.popleft()
             self._changed.notify()
         if self.source.live and self._next_number is not None:
-            self.dropped += frame.number - self._next_number
-        self._next_number = frame.number + 1
+            self.dropped += (frame.number - self._next_number) // self._stride
+        self._next_number = frame.number + self._stride
         return frame
 
     def excuse_gap(self) -> None:
@@ -108,6 +111,7 @@ class FrameQueue:
             seconds, self._seek = self._seek, None
         if seconds is not None:
             self.source.seek(seconds)
+            self._skipped = range(0)
         return not self._is_closed
 
     def _has_room(self) -> bool:
@@ -116,11 +120,14 @@ class FrameQueue:
     def _read(self) -> Frame | None:
         source, start = self.source, time.perf_counter()
         frame = source.read()
+        while frame and frame.number in self._skipped and not self._is_closed:
+            frame = source.read()
         if frame is None and self._loop and not (source.live or source.is_piped):
             source.seek(0)
             frame = source.read()
         if frame is None:
             return None
+        self._skipped = range(frame.number + 1, frame.number + self._stride)
         if source.live:  # whose read is mostly waiting, so it times its own decoding
             start = time.perf_counter() - frame.read_seconds
         else:

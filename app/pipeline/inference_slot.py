@@ -36,12 +36,14 @@ class InferenceSlot:
         if self._is_closed:
             raise ViewfinderError(CLOSED)
         self.collect()
-        frame, state = ticket.jobs[0]
+        frame, state, *_ = ticket.jobs[0]
         with self.backend.push_context():
             self._upload = self.backend.upload([job.frame for job in ticket.jobs])
             slots = [Slot(image, Rect(0, 0, *image.frame.size)) for image in self._upload.images]
-            for stage, criteria in zip(self.stages, ticket.criteria, strict=True):
-                if stage.name in ticket.cascades:  # whose turn comes when the objects have ids
+            for stage, criteria in zip(self.stages, ticket.order.criteria, strict=True):
+                if (
+                    stage.name in ticket.order.cascades
+                ):  # whose turn comes when the objects have ids
                     continue
                 if stage.remembers:
                     state.move_to(frame)
@@ -58,13 +60,13 @@ class InferenceSlot:
                 seconds = self._upload.timings()  # while the GPU is busy
                 outputs = [
                     _nothing_yet(stage, len(ticket.jobs))
-                    if stage.name in ticket.cascades
+                    if stage.name in ticket.order.cascades
                     else stage.collect()
                     for stage in self.stages
                 ]
             frames = [image.frame for image in self._upload.images]
             ticket.outcome = Collected(
-                frames, outputs, seconds, self._upload if ticket.cascades else None
+                frames, outputs, seconds, self._upload if ticket.order.cascades else None
             )
         except BaseException as error:
             ticket.outcome = error

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import count
 
@@ -17,9 +17,10 @@ from ..runtime.contract import PRECISIONS, Backend, Unloadable
 from ..tasks.contract import Stage
 from .cascade import cascades_of
 from .inference_slot import InferenceSlot
+from .redacting import redacted_classes
 from .result import Result
 from .stream_state import StreamState
-from .ticket import Job, Ticket
+from .ticket import Job, Order, Ticket
 
 _BATCHED_DEPTH = 2  # the GPU runs one batch while the host hands the last one on
 _BATCH_PIXELS = 16 * 512**2  # of a batch's inputs, which bounds an engine's memory
@@ -59,6 +60,7 @@ class ModelGroup:
         self._turnstile, self._turns = threading.Lock(), count()
         self._growing, self._is_closed = threading.Lock(), False
         self._has_failed_to_batch = False
+        self._redacted: dict[str, frozenset[int]] | None = None
         try:
             for model in models:
                 try:
@@ -128,18 +130,23 @@ class ModelGroup:
         for stage, built in zip(self.stages, self.built_models, strict=False):
             stage.criteria = built.criteria
 
-    def submit(self, jobs: Sequence[Job]) -> Ticket:
-        """Start on up to `max_batch` frames, without waiting for the GPU."""
+    def redact(self, labels: Collection[str]) -> None:
+        """Hide these classes from the next batch on. With no models, that hides whole frames."""
+        classes = redacted_classes(self.built_models, labels) if self.built_models else {}
+        self._redacted = classes if labels else None
+
+    def submit(self, jobs: Sequence[Job], score: float | None = None) -> Ticket:
+        """Start on up to `max_batch` frames, without waiting for the GPU.
+
+        `score` replaces each model's threshold for this batch.
+        """
         slots = self._single if len(jobs) == 1 else self._batched
         with self._turnstile:  # or a thread that always has a frame could starve the others
             idle = (slot for slot in slots if not (slot.ticket or slot.lock.locked()))
             slot = next(idle, None) or slots[next(self._turns) % len(slots)]
             slot.lock.acquire()
         try:
-            criteria = [stage.criteria for stage in self.stages]  # once: the panel may change them
-            checked = () if self._diagnostic else self.built_models
-            ticket = Ticket(slot, jobs, criteria, checked, self._cascades)
-            slot.launch(ticket)
+            slot.launch(ticket := Ticket(slot, jobs, self._order(score)))
         finally:
             slot.lock.release()
         return ticket
@@ -166,6 +173,18 @@ class ModelGroup:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _order(self, score: float | None) -> Order:
+        # Each is read once, since the panel may change it.
+        criteria, redacted = [stage.criteria for stage in self.stages], self._redacted
+        if score is not None:
+            criteria = [own._replace(score=score) for own in criteria]
+        if redacted:
+            criteria = [
+                own._replace(redacted=redacted.get(built.name, frozenset()))
+                for own, built in zip(criteria, self.built_models, strict=False)
+            ]
+        return Order(self.built_models, criteria, self._cascades, redacted, not self._diagnostic)
 
     def _load(self, model: Model, progress: Progress, refused: str = "") -> None:
         built = build(model, self.backend, self.precision, progress, refused)

@@ -1,27 +1,27 @@
 """The pipeline: behind the window, headless runs, `bench`, `eval` and Python programs alike."""
 
 import logging
-import math
 import os
 import threading
 import weakref
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
-from itertools import count
-from numbers import Real
+from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
-from time import perf_counter
-from typing import Any
+from typing import Any, overload
 
 from ..capture.source import CaptureMode, Source
 from ..catalog.model import Model
 from ..catalog.resolve import DEFAULT_MODEL, Choice
 from ..core.errors import ViewfinderError
+from ..core.opencv import warn_of_lost_windows
 from ..core.progress import Progress, silent
 from ..core.registry import load_installed
+from ..core.settings import Settings, names_in
 from ..runtime import open_backend
-from .arrays import frame_of
 from .batch_builder import BatchBuilder
+from .calls import Calls
 from .config import Config
 from .inference_slot import CLOSED
 from .model_group import ModelGroup
@@ -29,8 +29,7 @@ from .player import Playback
 from .result import Result
 from .run import Run, Sink
 from .scheduler import Scheduler, has_spare_frames
-from .sources import choose_decoders, default_source, open_all
-from .stream_state import StreamState
+from .sources import choose_decoders, default_source, open_all, open_named
 
 PathLike = str | os.PathLike[str]
 
@@ -38,17 +37,23 @@ PathLike = str | os.PathLike[str]
 class Pipeline:
     """Models, loaded and ready. Use it in a `with` block, from any thread.
 
-    `models` are names or paths, as after `-m`. Further keywords are settings, such as `score=0.5`
-    or `size=(608, 608)`. `progress(activity, fraction)` is called while files are fetched and
-    engines built. Bad input raises `ViewfinderError`.
+    `models` are names or paths, as after `-m`. `redact` names classes to hide in every picture that
+    comes of a result. Further keywords are settings, such as `score=0.5` or `size=(608, 608)`.
+    `progress(activity, fraction)` is called while files are fetched and engines built. Bad input
+    raises `ViewfinderError`.
+
+    >>> with viewfinder.Pipeline("yolov4-tiny", score=0.5, redact="person") as pipeline:
+    ...     pipeline("street.jpg").save("hidden.jpg")
     """
 
     __slots__ = (
-        *("__weakref__", "_builder", "_calling", "_close", "_numbers", "_owned", "_progress"),
-        *("_schedulers", "_state", "config", "group"),
+        *("__weakref__", "_builder", "_calls", "_close", "_owned", "_progress", "_schedulers"),
+        *("_switching", "config", "group"),
     )
 
-    _state: StreamState
+    config: Config
+    _switching: threading.Lock
+    _schedulers: weakref.WeakSet[Scheduler]
 
     def __init__(
         self,
@@ -59,10 +64,12 @@ class Pipeline:
         calibrate: PathLike | None = None,
         weights: PathLike | None = None,
         labels: PathLike | None = None,
+        redact: str | Collection[str] = (),
         progress: Progress = silent,
         **settings: object,
     ) -> None:
         load_installed()
+        warn_of_lost_windows()
         if calibrate is not None and precision != "int8":
             raise ViewfinderError('calibrate is for INT8. Add precision="int8", or leave it out.')
         choice = Choice(
@@ -74,46 +81,98 @@ class Pipeline:
         )
         chosen = choice.models()
         source = None if calibrate is None else os.fspath(calibrate)
-        self._open(Config(choice, backend, device, source), progress)
+        self._open(Config(choice, backend, device, source, redact=names_in(redact)), progress)
         if reason := self.group.backend.reason:
             logging.getLogger(__name__).warning("Running on the CPU: %s.", reason)
         self.load(chosen, progress)
 
     @property
     def backend(self) -> str:
-        """Which one runs: "tensorrt" or "onnxruntime"."""
+        """Which one runs: "tensorrt" or "onnxruntime".
+
+        >>> pipeline.backend in ("tensorrt", "onnxruntime")
+        True
+        """
         return self.group.backend.target.backend
 
     @property
     def precision(self) -> str:
-        """What the models run in: "fp16", "fp32" or "int8"."""
+        """What the models run in: "fp16", "fp32" or "int8".
+
+        >>> viewfinder.Pipeline("yolov4-tiny", backend="onnxruntime").precision
+        'fp32'
+        """
         return self.group.precision
 
-    def __call__(self, image: Any, channels: str, *, time: float | None = None) -> Result:
-        """Run on a uint8 array of your own, whose `channels` are "rgb", "bgr" or "gray".
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names of the model's classes, by `class_id`. Those of further models follow.
 
-        It may be on the host, or on the GPU with DLPack or `__cuda_array_interface__`. Calls count
-        as the frames of one video, at `time` seconds or else 30 a second.
+        >>> pipeline.labels[:3]
+        ('person', 'bicycle', 'car')
         """
-        arrival, number = perf_counter(), next(self._numbers)
-        if not (time is None or (isinstance(time, Real) and math.isfinite(time))):
-            raise ViewfinderError(f"time is {time!r}. Pass a number of seconds.")
-        frame = frame_of(image, channels, self.group.backend)
-        frame.number, frame.arrival = number, arrival
-        frame.time = number / 30 if time is None else float(time)
-        with self._calling:
-            if self.group.remembers:
-                self._state.look_for_a_cut(frame)  # nothing else tells a photo from a video's frame
-            return self.group.process(frame, self._state)
+        return tuple(label for built in self.group.built_models for label in built.labels)
+
+    @overload
+    def __call__(
+        self,
+        image: list[Any] | tuple[Any, ...],
+        channels: str | None = None,
+        *,
+        score: float | None = None,
+    ) -> list[Result]: ...
+
+    @overload
+    def __call__(
+        self,
+        image: Any,
+        channels: str | None = None,
+        *,
+        time: float | None = None,
+        score: float | None = None,
+    ) -> Result: ...
+
+    def __call__(
+        self,
+        image: Any,
+        channels: str | None = None,
+        *,
+        time: float | None = None,
+        score: float | None = None,
+    ) -> Result | list[Result]:
+        """Run on a picture's path, or on a uint8 array whose `channels` are rgb, bgr or gray.
+
+        An array may be on the host, or on the GPU with DLPack or `__cuda_array_interface__`. Arrays
+        count as the frames of one video, at `time` seconds or else 30 a second. A list of pictures
+        gives a list of results, and goes as a batch. `score` is a threshold for this call alone.
+
+        >>> len(pipeline("street.jpg")), len(pipeline(image, "bgr", score=1))
+        (2, 0)
+        >>> [len(result) for result in pipeline(["street.jpg", image], "bgr")]
+        [2, 2]
+        """
+        if score is not None:
+            score = Settings().updated({"score": score}).score
+        if not isinstance(image, list | tuple):
+            return self._calls.one(self.group, image, channels, time, score)
+        if time is not None:
+            raise ViewfinderError("The pictures of a list stand alone, so it takes no time.")
+        if len(image) > 1:
+            self._build_for_batches()
+        return self._calls.several(self.group, image, channels, score)
 
     def reset(self) -> None:
-        """Forget the objects followed in arrays so far, as before an unrelated image."""
-        self._state = StreamState(self._state)
+        """Forget the objects followed in arrays so far, as before an unrelated image.
+
+        >>> pipeline.reset()
+        """
+        self._calls.reset()
 
     def run(
         self,
         source: PathLike | int | Sequence[PathLike | int] | None = None,
         *,
+        stride: int = 1,
         size: tuple[int, int] | None = None,
         fps: float | None = None,
         pixel_format: str | None = None,
@@ -121,18 +180,28 @@ class Pipeline:
     ) -> Generator[Result, None, None]:
         """A result for every frame of a file, or for the newest frames of a camera.
 
-        The sources of a list run side by side, and `result.source` tells them apart.
+        With `stride`, one frame in so many is taken. The sources of a list run side by side, and
+        `result.source` tells them apart.
+
+        >>> sum(1 for result in pipeline.run("street.mp4"))
+        10
         """
         names = [*map(_name_of, source if isinstance(source, list | tuple) else [source])]
         if not names:
             raise ViewfinderError("The list of sources is empty. Name at least one.")
         if not (size is None or (isinstance(size, list | tuple) and len(size) == 2)):
             raise ViewfinderError(f"size is {size!r}. Pass the camera's (width, height).")
+        if not (isinstance(stride, Integral) and int(stride) >= 1):
+            raise ViewfinderError(f"stride is {stride!r}. Pass a whole number, 1 or more.")
         mode = CaptureMode(size and (size[0], size[1]), fps, pixel_format, insecure)
-        return self._results(open_all(names, self._progress, mode, lazy=True))
+        sources = open_all(names, self._progress, mode, lazy=True)
+        return self._results(sources, Playback(stride=int(stride)))
 
     def close(self) -> None:
-        """End any runs, and free the models' memory. Results stay valid."""
+        """End any runs, and free the models' memory. Results stay valid.
+
+        >>> viewfinder.Pipeline("yolov4-tiny").close()
+        """
         self._close()
 
     def __enter__(self) -> "Pipeline":
@@ -153,9 +222,11 @@ class Pipeline:
     def calibrate(self, models: Sequence[Model], progress: Progress) -> None:
         """Calibrate them for INT8, if the configuration names a source for that."""
         if self.config.calibrate is not None:
-            from .calibration import calibrate  # which loads ONNX
+            from .calibration import calibrate, usable_frames  # which loads ONNX
 
-            for sentence in calibrate(models, self.config.calibrate, self.group.backend, progress):
+            with closing(open_named(self.config.calibrate, progress)) as source:
+                frames = usable_frames(source, progress)
+            for sentence in calibrate(models, frames, self.group.backend, progress):
                 logging.getLogger(__name__).info("%s", sentence)
 
     def load(self, models: Sequence[Model], progress: Progress = silent) -> None:
@@ -166,11 +237,19 @@ class Pipeline:
 
     def swap(self, group: ModelGroup) -> None:
         """Run these models from the next batch on. They stay the caller's to close."""
+        with self._switching:
+            group.redact(self.config.redact)
+            self.group = group
         self.stop_building()
-        self.group = group
         for scheduler in self._schedulers:
             scheduler.swap(group)
         self.resume_building()
+
+    def redact(self, labels: Collection[str]) -> None:
+        """Hide these classes from the next batch on. Models that lack one cannot be swapped in."""
+        with self._switching:
+            self.group.redact(labels)
+            self.config = replace(self.config, redact=tuple(labels))
 
     def stop_building(self) -> None:
         """Cancel a build for batches, which would hold up any other."""
@@ -193,8 +272,7 @@ class Pipeline:
     def prepare_for(self, sources: Sequence[Source], playback: Playback) -> None:
         """Get ready to overlap and to batch, if these sources call for it. `start` does so too."""
         if has_spare_frames(self.group, sources, playback):
-            if not self._builder:
-                self._builder.append(BatchBuilder(self.group))
+            self._build_for_batches()
             self.group.deepen()
 
     def start(
@@ -215,21 +293,27 @@ class Pipeline:
         backend = open_backend(config.backend, config.device)
         self._owned = ExitStack()
         self.group = self._owned.enter_context(ModelGroup(backend))
+        self.group.redact(config.redact)
         self._builder: list[BatchBuilder] = []  # at most one, in a list that the finalizer shares
         self._schedulers = weakref.WeakSet[Scheduler]()
-        self._numbers, self._calling = count(), threading.Lock()
-        self._state = StreamState()
+        self._calls, self._switching = Calls(), threading.Lock()
         self._close = weakref.finalize(self, _close, self._schedulers, self._builder, self._owned)
         self._close.atexit = False  # a daemon thread may still be inside it then
 
-    def _results(self, sources: Sequence[Source]) -> Generator[Result, None, None]:
+    def _build_for_batches(self) -> None:
+        if not self._builder and self._close.alive:
+            self._builder.append(BatchBuilder(self.group))
+
+    def _results(
+        self, sources: Sequence[Source], playback: Playback
+    ) -> Generator[Result, None, None]:
         with ExitStack() as unused:
             for source in sources:
                 unused.callback(source.close)
             if not self._close.alive:
                 raise ViewfinderError(CLOSED)
             self.choose_decoders(sources, offline=True)
-            scheduler = self._schedule(sources, Playback())
+            scheduler = self._schedule(sources, playback)
             unused.pop_all()
         with closing(scheduler), closing(scheduler.results()) as results:
             for _, result in results:

@@ -26,6 +26,7 @@ class Playback(NamedTuple):
     realtime: bool = False  # a file keeps its own pace
     loop: bool = False  # a file starts over at its end
     interactive: bool = False  # the end of a source is only a pause, and so is its failure
+    stride: int = 1  # one frame in so many is taken
 
 
 class Turn(NamedTuple):
@@ -69,11 +70,18 @@ class Player:
         self._steps, self.error = 0, None
         self._has_ended = self._is_seeking = self._wants_refresh = False
         loop = self._playback.loop and not (self._playback.interactive and source.is_still)
-        self.queue: FrameQueue = FrameQueue(source, self._pin, self._wake, loop, self._read_ahead)
+        self.queue: FrameQueue = FrameQueue(
+            source, self._pin, self._wake, loop, self._read_ahead, self._playback.stride
+        )
 
     @property
     def source(self) -> Source:
         return self.queue.source
+
+    @property
+    def frame(self) -> Frame | None:
+        """The last to have had its turn, as the models saw it."""
+        return self._current
 
     @property
     def failure(self) -> str | None:
@@ -109,7 +117,7 @@ class Player:
         with self._lock:
             self._wants_refresh = True
             if forget:
-                self._state = StreamState(self._state)
+                self._state = self._state.for_other_models()
         self._wake()
 
     def play(self, source: Source) -> FrameQueue:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from ..analytics.redaction import Redactor
 from ..analytics.tracking import Ids, Tracker
 from ..core.frame import Frame
 from ..core.geometry import Size
@@ -18,10 +19,17 @@ class StreamState:
 
     def __init__(self, earlier: "StreamState | None" = None) -> None:
         self.memories: dict[str, Memory] = defaultdict(dict)  # by stage
+        self.redactor = Redactor()
         self._trackers: dict[str, Tracker] = {}
         self._ids: Ids = earlier._ids if earlier else Ids()
         self._shot: tuple[str, int, Size] | None = None
         self._sample = np.empty(0, np.int16)
+
+    def for_other_models(self) -> "StreamState":
+        """The state to go on with after a switch. What was hidden stays so."""
+        state = StreamState(self)
+        state.redactor = self.redactor
+        return state
 
     def move_to(self, frame: Frame) -> None:
         """Forget everything if this frame does not follow the last, as after a seek."""

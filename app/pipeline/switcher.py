@@ -35,6 +35,7 @@ class Attempt(Generic[T]):
     cancelled: bool = False
     finished: bool = False
     failure: str | None = None  # why the old choice was left running
+    prelude: Callable[[Progress], None] | None = None  # what is to be done before the loading
 
     def report(self, activity: str, fraction: float | None) -> None:
         if self.cancelled:
@@ -55,10 +56,10 @@ class Switcher(Generic[T]):
         last = self.last
         return None if last is None or last.cancelled or last.finished else last
 
-    def switch(self, choice: T) -> None:
+    def switch(self, choice: T, prelude: Callable[[Progress], None] | None = None) -> None:
         """Returns at once. An attempt that is under way is cancelled."""
         self.cancel()
-        self.last = Attempt(choice)
+        self.last = Attempt(choice, prelude=prelude)
         thread = threading.Thread(target=self._try, args=[self.last], name="loader", daemon=True)
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         thread.start()
@@ -75,6 +76,8 @@ class Switcher(Generic[T]):
 
     def _try(self, attempt: Attempt[T]) -> None:
         try:
+            if attempt.prelude:
+                attempt.prelude(attempt.report)
             self._load(attempt)
         except Exception as error:
             if not attempt.cancelled:
@@ -126,15 +129,16 @@ class ModelSwitcher(Switcher[Choice]):
             self._pipeline.stop_building()
             group = ModelGroup(self._backend, models, choice.precision, attempt.report)
             loaded = _Loaded(group, configs)
-        with self._lock:
-            if not attempt.cancelled:
-                self._pipeline.swap(loaded.group)
-                unwanted, self._spare = self._spare, self._current
-                self._current, self.running = loaded, choice
-            else:
-                unwanted = loaded
-        if unwanted:
-            unwanted.group.close()
+        unwanted: _Loaded | None = loaded
+        try:
+            with self._lock:
+                if not attempt.cancelled:
+                    self._pipeline.swap(loaded.group)  # which may refuse it
+                    unwanted, self._spare = self._spare, self._current
+                    self._current, self.running = loaded, choice
+        finally:
+            if unwanted:
+                unwanted.group.close()
 
     def _take_spare(self) -> _Loaded | None:
         with self._lock:

@@ -4,9 +4,14 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
+from ..analytics.redaction import boxes_to_hide, without_the_extra
 from ..analytics.tracking import Update, follow_all
 from ..core.frame import Frame
 from ..core.objects import Objects
+from ..core.registry import LOADED
+from ..core.scene import Redaction
 from ..engines.built import BuiltModel
 from ..engines.overflow import note_overflow
 from ..runtime.contract import Criteria, Seconds, Upload, add_seconds
@@ -24,6 +29,17 @@ class Job(NamedTuple):
 
     frame: Frame
     state: StreamState
+    called: float | None = None  # time.perf_counter() when a program handed the frame in
+
+
+class Order(NamedTuple):
+    """What is to be done with a batch."""
+
+    models: Sequence[BuiltModel]
+    criteria: Sequence[Criteria]  # by model
+    cascades: Mapping[str, Cascade]
+    redacted: dict[str, frozenset[int]] | None  # the classes to hide, by model
+    refuses_nan: bool
 
 
 class Collected(NamedTuple):
@@ -36,18 +52,10 @@ class Collected(NamedTuple):
 class Ticket:
     """A batch in flight. The tickets of one source must be redeemed in their order."""
 
-    def __init__(
-        self,
-        slot: "InferenceSlot",
-        jobs: Sequence[Job],
-        criteria: Sequence[Criteria],
-        checked: Sequence[BuiltModel],
-        cascades: Mapping[str, Cascade],
-    ) -> None:
-        """Values that are not numbers are an error for the `checked` models: all, or none."""
-        self.jobs, self.criteria, self.cascades = jobs, criteria, cascades
+    def __init__(self, slot: "InferenceSlot", jobs: Sequence[Job], order: Order) -> None:
+        self.jobs, self.order = jobs, order
         self.outcome: Collected | BaseException | None = None
-        self._slot, self._checked, self._start = slot, checked, time.perf_counter()
+        self._slot, self._start = slot, time.perf_counter()
 
     def wait(self) -> None:
         if self.outcome is None:
@@ -62,12 +70,15 @@ class Ticket:
             raise self.outcome
         assert self.outcome
         frames, outputs, seconds, upload = self.outcome
-        for built, output in zip(self._checked, outputs, strict=False):
+        for built, output in zip(self.order.models, outputs, strict=True):
             for frame, count in zip(frames, output.invalid, strict=True):
-                if count:
+                if count and self.order.refuses_nan:
                     raise note_overflow(built, frame)
-        for output in outputs:
             add_seconds(seconds, output.seconds)
+        redactions: Sequence[Redaction | None] = [None] * len(frames)
+        if (redacted := self.order.redacted) is not None:
+            redactions = self._redactions(frames, outputs, redacted)
+            outputs = [*map(_as_reported, outputs, self.order.criteria, self.order.models)]
         found = self._tracked(frames, outputs)
         if upload:
             self._classify(upload, found, seconds)
@@ -79,22 +90,40 @@ class Ticket:
                 frame,
                 objects,
                 {"decode": frame.read_seconds, **shares},
-                now - (frame.arrival or self._start),  # a file's frames are read ahead
-                tuple(one for own in classified for one in own[index]) if classified else (),
+                now - (frame.arrival or job.called or self._start),  # a file is read ahead
+                classifications=tuple(one for own in classified for one in own[index]),
+                redaction=redactions[index],
             )
-            for index, (frame, objects) in enumerate(zip(frames, found, strict=True))
+            for index, (job, frame, objects) in enumerate(
+                zip(self.jobs, frames, found, strict=True)
+            )
         ]
+
+    def _redactions(
+        self, frames: list[Frame], outputs: list[Output], redacted: dict[str, frozenset[int]]
+    ) -> list[Redaction]:
+        is_blind = not outputs or any(plugin.has_failed and plugin.stages for plugin in LOADED)
+        redactions = []
+        for index, (job, frame) in enumerate(zip(self.jobs, frames, strict=True)):
+            boxes = [np.empty((0, 4), np.float32)]
+            for output, criteria in zip(outputs, self.order.criteria, strict=True):
+                boxes.append(boxes_to_hide(output.objects[index], criteria))
+                if output.unlisted is not None:
+                    boxes.append(output.unlisted)
+            hidden = job.state.redactor.update(frame, np.concatenate(boxes))
+            redactions.append(Redaction(redacted, hidden, is_blind))
+        return redactions
 
     def _classify(self, upload: Upload, found: list[dict[str, Objects]], seconds: Seconds) -> None:
         """Run the cascades, whose stages are idle even if the slot has begun another batch."""
         with self._slot.lock, self._slot.backend.push_context():
             for index, stage in enumerate(self._slot.stages):  # none, if it has been closed
-                if cascade := self.cascades.get(stage.name):
+                if cascade := self.order.cascades.get(stage.name):
                     memories = (job.state.memories[stage.name] for job in self.jobs)
                     seen = [*map(Seen, upload.images, found, memories)]
-                    spoilt = cascade.classify(stage, self.criteria[index], seen, seconds)
-                    if spoilt and self._checked:
-                        raise note_overflow(self._checked[index], spoilt.frame)
+                    spoilt = cascade.classify(stage, self.order.criteria[index], seen, seconds)
+                    if spoilt and self.order.refuses_nan:
+                        raise note_overflow(self.order.models[index], spoilt.frame)
 
     def _tracked(self, frames: list[Frame], outputs: list[Output]) -> list[dict[str, Objects]]:
         """Each frame's objects by model, with ids where the criteria ask for those."""
@@ -103,7 +132,7 @@ class Ticket:
         for indices in _rounds(states):
             for index in indices:
                 states[index].move_to(frames[index])
-            for output, criteria in zip(outputs, self.criteria, strict=True):
+            for output, criteria in zip(outputs, self.order.criteria, strict=True):
                 model, objects = output.objects[0].model, [output.objects[i] for i in indices]
                 if criteria.track:
                     updates = [
@@ -116,6 +145,13 @@ class Ticket:
                     if not criteria.track:
                         states[index].stop_tracking(model)
         return found
+
+
+def _as_reported(output: Output, criteria: Criteria, model: BuiltModel) -> Output:
+    if not criteria.redacted:
+        return output
+    objects = [without_the_extra(own, criteria, model.most_objects) for own in output.objects]
+    return output._replace(objects=objects)
 
 
 def _rounds(states: Sequence[StreamState]) -> list[list[int]]:

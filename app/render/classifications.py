@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from ..core.objects import Classification
-from ..pipeline.result import Result
+from ..core.scene import Scene
 from .labels import Plate
 from .style import class_colour
 
@@ -16,29 +16,29 @@ _LEAST_SHOWN = 0.005  # a runner-up below this would read 0%
 _PALE, _GREY = (0.95, 0.95, 0.95), (0.72, 0.74, 0.77)
 
 
-def best_of_each(classifications: Sequence[Classification], result: Result) -> list[Plate]:
+def best_of_each(classifications: Sequence[Classification], scene: Scene) -> list[Plate]:
     """Each classifier's best class, to follow an object's label."""
     bests = (next(own) for _, own in groupby(classifications, attrgetter("model")))
-    return [Plate(_short_name(one, result), one.score, _PALE) for one in bests]
+    return [Plate(_short_name(one, scene), one.score, _PALE) for one in bests]
 
 
-def frame_list(result: Result, room: int) -> list[Plate]:
+def frame_list(scene: Scene, room: int) -> list[Plate]:
     """Each classifier's best few classes. Runners-up are dropped to fit `room` lines."""
-    models = [list(own) for _, own in groupby(result.classifications, attrgetter("model"))]
+    models = [list(own) for _, own in groupby(scene.classifications, attrgetter("model"))]
     plates = []
     for best, *others in models:
-        plates.append(Plate(_short_name(best, result), best.score, class_colour(best.class_id)))
+        plates.append(Plate(_short_name(best, scene), best.score, class_colour(best.class_id)))
         plates += [
-            Plate(_short_name(one, result), one.score, _GREY)
+            Plate(_short_name(one, scene), one.score, _GREY)
             for one in others[: max(room // len(models) - 1, 0)]
             if one.score >= _LEAST_SHOWN
         ]
     return plates
 
 
-def _short_name(one: Classification, result: Result) -> str:
+def _short_name(one: Classification, scene: Scene) -> str:
     """The first of a label's synonyms, unless that alone could be another class."""
-    name, own = _first_synonym(one.label), result.objects.get(one.model)
+    name, own = _first_synonym(one.label), scene.objects.get(one.model)
     if not name or (own is not None and name in _ambiguous(own.labels)):
         name = one.label
     return name if len(name) <= _MAX_LETTERS else f"{name[: _MAX_LETTERS - 1].rstrip()}…"

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..core.errors import ViewfinderError
 from ..core.frame import Bytes, Floats
+from ..core.geometry import Size
 
 INSTALL_GL = "On Debian or Ubuntu: sudo apt install libegl1 libgles2 libgl1-mesa-dri"
 
@@ -112,13 +113,13 @@ class Texture:
         """Replace the whole texture with a [height, width, components] array."""
         if (step := -(-max(texels.shape) // self._max_side)) > 1:  # a panorama, on a small GPU
             texels = texels[::step, ::step]
-        self._resize(texels.shape)
+        self.resize(texels.shape)
         _send_array(texels, 0, 0)
         self._filter(mipmaps)
 
     def load_buffer(self, buffer: int, start: int, shape: tuple[int, ...], mipmaps: bool) -> None:
         """Replace the whole texture from tightly packed rows in a GL buffer."""
-        self._resize(shape)
+        self.resize(shape)
         gl.glBindBuffer(gl.GL_PIXEL_UNPACK_BUFFER, buffer)
         _send(start, shape, row_length=0, left=0, top=0)
         gl.glBindBuffer(gl.GL_PIXEL_UNPACK_BUFFER, 0)
@@ -128,7 +129,8 @@ class Texture:
         self.bind()
         _send_array(texels, left, top)
 
-    def _resize(self, shape: tuple[int, ...]) -> None:
+    def resize(self, shape: tuple[int, ...]) -> None:
+        """Bind it, with room for [height, width, components]."""
         self.bind()
         if shape != self._shape:
             self._shape = height, width, components = shape
@@ -162,6 +164,24 @@ def _send(address: int, shape: tuple[int, ...], row_length: int, left: int, top:
     pixels = _FORMATS[components][1], gl.GL_UNSIGNED_BYTE, ctypes.c_void_p(address)
     gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, row_length)
     _plain.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, left, top, width, height, *pixels)
+
+
+class Framebuffer:
+    """A texture to draw into."""
+
+    def __init__(self) -> None:
+        self.texture, self._id = Texture(), gl.glGenFramebuffers(1)
+
+    def bind(self, size: Size) -> None:
+        self.texture.resize((size[1], size[0], 4))
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._id)
+        attachment = gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D, self.texture.id, 0
+        gl.glFramebufferTexture2D(gl.GL_FRAMEBUFFER, *attachment)
+
+
+def read_into_buffer(size: Size) -> None:
+    """Begin to copy the framebuffer, as RGBA, into the bound pixel pack buffer."""
+    _plain.glReadPixels(0, 0, *size, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, ctypes.c_void_p(0))
 
 
 class Quads:

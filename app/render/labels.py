@@ -11,14 +11,16 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..core.frame import Bytes, Floats
-from ..core.geometry import Rect, Size
+from ..core.geometry import Affine, Rect, Size
+from ..core.shapes import Text
 from .gl import Program, Quads, Texture
+from .label_layout import keep_clear
 from .style import font_file, system_font_for
 
 _ATLAS_SIDE = 2048
 _MAX_LETTERS = 40
-_MAX_STACK = 3
 _KEPT_WORDS = 1024
+_NO_TINT = np.zeros((1, 3), np.float32)
 
 Name = str | tuple[str, int]
 """An object's name, with its track's id if it has one."""
@@ -40,7 +42,7 @@ class Atlas:
         self._clear()
 
     def _clear(self) -> None:
-        self.place_of = cache(lambda text: struct.pack("4f", *self._add(text)))  # quick to join
+        self._place_of = cache(lambda text: struct.pack("4f", *self._add(text)))  # quick to join
         self._left = self._top = 0
         self._full = False
 
@@ -53,6 +55,10 @@ class Atlas:
             self._clear()
         elif self._full:
             self._clear()
+
+    def places_of(self, words: Sequence[Name | int]) -> Floats:
+        """Each name's or percentage's left, top, width and height. New ones are added."""
+        return np.frombuffer(b"".join(map(self._place_of, words)), np.float32).reshape(-1, 4)
 
     def _add(self, text: Name | int) -> Rect:
         """Add a name or a percentage to the atlas, and return its place.
@@ -87,19 +93,6 @@ class Atlas:
         return np.asarray(image)
 
 
-def _stack(left: Floats, top: Floats, width: Floats, height: float) -> None:
-    """Move each label below any later one that would hide its middle. Modifies `top` in place."""
-    middle = (left + width / 2)[:, None]
-    own, other = np.divmod(np.flatnonzero((left < middle) & (middle < left + width)), len(top))
-    is_later = own < other
-    own, other = own[is_later], other[is_later]
-    for _ in range(_MAX_STACK):
-        above = top[other]
-        if not (is_hidden := abs(top[own] - above) < height).any():
-            break
-        np.maximum.at(top, own, (above + height) * is_hidden)
-
-
 def _widths(rows: Floats) -> Floats:
     return rows[:, 4] + rows[:, 8]
 
@@ -107,45 +100,45 @@ def _widths(rows: Floats) -> Floats:
 class LabelLayer:
     def __init__(self) -> None:
         self._program, self._quads, self._atlas = Program("label"), Quads([2, 4, 4, 3]), Atlas()
+        self._shows_scores = True
 
     @property
     def height(self) -> int:
         return self._atlas.height
 
-    def begin(self, font_size: int) -> None:
+    def begin(self, font_size: int, shows_scores: bool) -> None:
         """Call this once for each picture, before its labels."""
         self._atlas.begin(font_size)
+        self._shows_scores = shows_scores
 
     def draw(
         self,
         names: Sequence[Name],
         scores: Floats,
-        corners: Floats,
+        boxes: Floats,
         tints: Floats,
         viewport: Size,
         sequels: Sequence[Sequence[Plate]] = (),
     ) -> None:
-        """Draw each name and score above its corner, or as near as keeps it in the picture.
+        """Draw each name and score above its box, as far as there is room. The first go first.
 
         Each label's `sequels` follow it on its line.
         """
         rows = self._rows(names, scores, tints)
-        left, top, width = rows[:, 0], rows[:, 1], _widths(rows)
+        width = _widths(rows)
         if plates := list(chain.from_iterable(sequels)):
             owners = np.repeat(np.arange(len(rows)), [*map(len, sequels)])
             more = self._plate_rows(plates)
             for row, owner, own_width in zip(more, owners, _widths(more), strict=True):
                 row[0] = width[owner]
                 width[owner] += own_width
-        rows[:, :2] = np.rint(corners)
-        np.maximum(np.minimum(left, viewport[0] - width), 0, out=left)
-        np.maximum(top - self.height, 0, out=top)
-        _stack(left, top, width, self.height)
+        self._stand_on(boxes[:, :2], rows, width, viewport)
+        depths = np.maximum(boxes[:, 3] - boxes[:, 1], 0)
+        is_shown = keep_clear(rows[:, 0], rows[:, 1], width, self.height, depths, viewport)
         if plates:
             more[:, :2] += rows[owners, :2]
-            order = np.concatenate([np.arange(len(rows)), owners]).argsort(kind="stable")
-            rows = np.concatenate([rows, more])[order]
-        self._draw_rows(rows, viewport)
+            self._draw_rows(more[is_shown[owners]], viewport)
+        self._draw_rows(rows[is_shown], viewport)
 
     def draw_list(self, plates: Sequence[Plate], viewport: Size) -> None:
         """Draw the plates one below another, in the picture's top left corner."""
@@ -153,21 +146,34 @@ class LabelLayer:
         rows[:, 0], rows[:, 1] = margin, margin + (self.height + 1) * np.arange(len(rows))
         self._draw_rows(rows, viewport)
 
+    def draw_texts(self, texts: Sequence[Text], zoom: Affine, viewport: Size) -> None:
+        """Draw every one of them, whatever lies under it."""
+        words, corners, tints = zip(*texts, strict=True)
+        rows = self._rows(words, None, np.array(tints, np.float32))
+        placed = np.array([zoom(*corner) for corner in corners], np.float32)
+        self._stand_on(placed, rows, _widths(rows), viewport)
+        self._draw_rows(rows, viewport)
+
     def width_of(self, name: Name, score: float) -> float:
-        words = self._atlas.place_of(name) + self._atlas.place_of(round(score * 100))
-        return float(np.frombuffer(words, np.float32)[2::4].sum())
+        return float(_widths(self._rows([name], np.array([score], np.float32), _NO_TINT))[0])
+
+    def _stand_on(self, corners: Floats, rows: Floats, widths: Floats, viewport: Size) -> None:
+        """Set the labels' places: above their corners, or as near as keeps them in the picture."""
+        left, bottom = np.rint(corners).T
+        rows[:, 0] = np.maximum(np.minimum(left, viewport[0] - widths), 0)
+        rows[:, 1] = np.maximum(np.minimum(bottom, viewport[1]) - self.height, 0)
 
     def _plate_rows(self, plates: Sequence[Plate]) -> Floats:
         names, scores, tints = zip(*plates, strict=True)
         return self._rows(names, np.array(scores, np.float32), np.array(tints, np.float32))
 
-    def _rows(self, names: Sequence[Name], scores: Floats, tints: Floats) -> Floats:
+    def _rows(self, names: Sequence[Name], scores: Floats | None, tints: Floats) -> Floats:
         """The shader's attributes of each label, whose place is yet to be set."""
-        percents = np.rint(scores * np.float64(100)).astype(int).tolist()
-        texts = chain.from_iterable(zip(names, percents, strict=True))
-        words = np.frombuffer(b"".join(map(self._atlas.place_of, texts)), np.float32)
         rows = np.zeros((len(names), 13), np.float32)
-        rows[:, 2:10], rows[:, 10:] = words.reshape(-1, 8), tints
+        rows[:, 2:6], rows[:, 10:] = self._atlas.places_of(names), tints
+        if scores is not None and self._shows_scores:
+            percents = np.rint(scores * np.float64(100)).astype(int).tolist()
+            rows[:, 6:10] = self._atlas.places_of(percents)
         return rows
 
     def _draw_rows(self, rows: Floats, viewport: Size) -> None:

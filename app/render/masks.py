@@ -16,13 +16,19 @@ _STRIP_CELLS = 1 << 20  # beyond these, copying and padding cost more than anoth
 
 
 class MaskLayer:
-    def __init__(self, style: Style) -> None:
-        self._style, self._strip = style, Texture()
+    def __init__(self) -> None:
+        self._strip = Texture()
         self._program, self._quads = Program("mask"), Quads([3, 3, 4, 3, 3])
         self._widest = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))
 
     def draw(
-        self, masks: Sequence[Mask], tints: Floats, zoom: Affine, viewport: Size, thickness: float
+        self,
+        masks: Sequence[Mask],
+        tints: Floats,
+        zoom: Affine,
+        viewport: Size,
+        thickness: float,
+        style: Style,
     ) -> None:
         masks = masks[::-1]  # the best go on top
         grids = [mask.grid for mask in masks]
@@ -42,8 +48,8 @@ class MaskLayer:
                 zoom=zoom,
                 size=strip.shape[::-1],
                 thickness=thickness,
-                opacity=self._style.mask_opacity,
-                outlined=self._style.mask_outline,
+                opacity=style.mask_opacity,
+                outlined=style.mask_outline,
             )
             self._strip.load(strip[..., None])
             self._quads.draw(rows[part])

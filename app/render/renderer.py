@@ -1,7 +1,8 @@
-"""A result drawn over its own frame. The window, recordings and screenshots all use this."""
+"""A result drawn over its own frame. The window, recordings and `plot` all use this."""
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,20 +10,25 @@ from numpy.typing import NDArray
 from ..core.frame import Floats
 from ..core.geometry import Affine, Rect, Size
 from ..core.objects import Objects
-from ..pipeline.result import Result
+from ..core.scene import Scene
+from ..core.shapes import Polyline, Text
 from .boxes import BoxLayer, top_corners
 from .classifications import best_of_each, frame_list
 from .gl import gl
 from .labels import LabelLayer, Name
 from .masks import MaskLayer
+from .redaction import RedactionLayer
 from .regions import point_inside
+from .shapes import ShapeLayer
 from .skeletons import SkeletonLayer
 from .style import SIDE_COLOURS, Style, class_colour, track_colour
 from .trails import TrailLayer
 from .video import VideoLayer
 
-_FONT_SIZE = 15
-_THICKNESS = 2
+# In pixels, at a scale of 1.
+_FONT_SIZE, _THICKNESS, _REDACTION_CELL = 15, 2, 12
+_LEAST_FONT_FOR_SCORES = 13  # a smaller tile has no room for them
+_MOST_LABELS = 200  # more than any picture has room for
 _LIST_SHARE = 0.4  # of the picture's height, that a frame's classes may take
 
 
@@ -53,96 +59,135 @@ def _names_and_tints(objects: Objects) -> tuple[Sequence[Name], Floats]:
     return [(name, id_) if id_ else name for name, id_ in pairs], tints
 
 
+def _in_viewport(boxes: NDArray[Any], zoom: Affine) -> Floats:
+    placed: Floats = boxes @ _box_matrix(zoom)
+    if zoom.x0:
+        placed[:, ::2] += zoom.x0
+    return placed
+
+
+def _objects_to_draw(scene: Scene) -> list[Objects]:
+    """Redacted objects get no overlay: a face's mesh would give it away."""
+    models = list(scene.objects.values())
+    if scene.redaction:
+        hidden = ([*scene.redaction.classes.get(own.model, ())] for own in models)
+        models = [
+            own.only(np.flatnonzero(~np.isin(own.classes, classes)))
+            for own, classes in zip(models, hidden, strict=True)
+        ]
+    return [objects for objects in models if len(objects)]
+
+
 class Renderer:
-    """Draws results over their frames, in the GL context that is current when it is made."""
+    """Draws scenes, in the GL context that is current when it is made."""
 
     def __init__(self, style: Style) -> None:
-        self._video, self._labels = VideoLayer(), LabelLayer()
-        self._masks, self._skeletons = MaskLayer(style), SkeletonLayer()
-        self._style, self._trails = style, TrailLayer()
-        self._boxes = BoxLayer()
+        self.style = style
+        self._video, self._redaction, self._shapes = VideoLayer(), RedactionLayer(), ShapeLayer()
+        self._masks, self._skeletons, self._trails = MaskLayer(), SkeletonLayer(), TrailLayer()
+        self._boxes, self._labels = BoxLayer(), LabelLayer()
         gl.glBlendFunc(gl.GL_ONE, gl.GL_ONE_MINUS_SRC_ALPHA)
 
-    def draw(self, result: Result, place: Rect, surface: Size, scale: float, tile: int = 0) -> None:
+    def draw(self, scene: Scene, place: Rect, surface: Size, scale: float, tile: int = 0) -> None:
         """Fill `place`, counted from the surface's top left. `scale` enlarges lines and text.
 
         Each `tile` has textures of its own, so a frame that is drawn again is not loaded again.
         """
-        viewport = place.width, place.height
+        if scene.redaction and scene.redaction.hides_all:
+            return
+        viewport, mirrored = place.size, self.style.mirrored
+        zoom = Affine.scaling(place.width / scene.size[0], place.height / scene.size[1])
+        zoom = zoom.then(Affine(-1, 0, place.width)) if mirrored else zoom
         gl.glViewport(place.left, surface[1] - place.top - place.height, *viewport)
         gl.glDisable(gl.GL_BLEND)
-        mirrored = self._style.mirrored
-        self._video.draw(result.frame, tile, viewport, mirrored)
-        models = [objects for objects in result.objects.values() if len(objects)]
-        if not (models or result.classifications):
-            return
-        gl.glFlush()  # so that the GPU fills one layer while the next is made ready
-        gl.glEnable(gl.GL_BLEND)
-        self._labels.begin(round(_FONT_SIZE * scale))
-        if models:
-            zoom = Affine.scaling(place.width / result.size[0], place.height / result.size[1])
-            zoom = zoom.then(Affine(-1, 0, place.width)) if mirrored else zoom
-            self._draw_objects(result, models, zoom, viewport, scale)
-        if result.classifications:
-            room = int(_LIST_SHARE * place.height / self._labels.height)
-            self._labels.draw_list(frame_list(result, room), viewport)
+        self._video.draw(scene.frame, tile, viewport, mirrored)
+        if scene.redaction:
+            boxes = _in_viewport(scene.redaction.boxes, zoom)
+            self._redaction.draw(boxes, viewport, _REDACTION_CELL * scale)
+        if self.style.overlay != "none":
+            gl.glFlush()  # so that the GPU fills one layer while the next is made ready
+            gl.glEnable(gl.GL_BLEND)
+            self._draw_overlay(scene, zoom, viewport, scale)
 
     def close(self) -> None:
         self._video.interop.close()
 
+    def _draw_overlay(self, scene: Scene, zoom: Affine, viewport: Size, scale: float) -> None:
+        font_size = round(_FONT_SIZE * scale)
+        self._labels.begin(font_size, self.style.scores and font_size >= _LEAST_FONT_FOR_SCORES)
+        if lines := [shape for shape in scene.shapes if isinstance(shape, Polyline)]:
+            self._shapes.draw(lines, zoom, viewport, scale)
+        if models := _objects_to_draw(scene):
+            self._draw_objects(scene, models, zoom, viewport, scale)
+        if scene.classifications and self.style.overlay == "full":
+            room = int(_LIST_SHARE * viewport[1] / self._labels.height)
+            self._labels.draw_list(frame_list(scene, room), viewport)
+        if texts := [shape for shape in scene.shapes if isinstance(shape, Text)]:
+            self._labels.draw_texts(texts, zoom, viewport)
+
     def _draw_objects(
-        self, result: Result, models: Sequence[Objects], zoom: Affine, viewport: Size, scale: float
+        self, scene: Scene, models: Sequence[Objects], zoom: Affine, viewport: Size, scale: float
     ) -> None:
+        style, is_full = self.style, self.style.overlay == "full"
         names, tints = zip(*map(_names_and_tints, models), strict=True)
         for objects, own_tints in zip(models, tints, strict=True):
-            if objects.masks:
-                self._masks.draw(objects.masks, own_tints, zoom, viewport, 1.5 * scale)
+            if objects.masks and (is_full or objects.are_regions):  # a region has no box
+                self._masks.draw(objects.masks, own_tints, zoom, viewport, 1.5 * scale, style)
                 gl.glFlush()
         for objects, own_tints in zip(models, tints, strict=True):
-            if objects.trails is not None:
+            if is_full and style.trails and objects.trails is not None:
                 self._trails.draw(objects.trails, own_tints, zoom, viewport, scale)
-            if objects.keypoints is not None and objects.keypoint_names:
+            has_keypoints = objects.keypoints is not None and objects.keypoint_names
+            if is_full and style.keypoints and has_keypoints:
                 self._skeletons.draw(objects, own_tints, zoom, viewport, scale)
         all_names = [name for own_names in names for name in own_names]
-        scores = np.concatenate([objects.scores for objects in models])
-        order = scores.argsort(kind="stable")  # the best go on top
-        rows = self._draw_boxes(models, all_names, tints, order, zoom, viewport, _THICKNESS * scale)
-        labels, sequels = [all_names[index] for index in order.tolist()], []
+        boxes = np.concatenate([objects.boxes for objects in models])
+        # The largest go first. Scores would change places from frame to frame, and so flicker.
+        order = ((boxes[:, 0] - boxes[:, 2]) * (boxes[:, 3] - boxes[:, 1])).argsort(kind="stable")
+        rows = np.concatenate([_in_viewport(boxes, zoom), np.concatenate(tints)], axis=1)
+        self._draw_boxes(models, all_names, rows, zoom, viewport, _THICKNESS * scale)
+        if is_full:
+            self._draw_labels(scene, models, all_names, rows, order[:_MOST_LABELS], viewport)
+
+    def _draw_labels(
+        self,
+        scene: Scene,
+        models: Sequence[Objects],
+        names: Sequence[Name],
+        rows: Floats,
+        order: NDArray[np.intp],
+        viewport: Size,
+    ) -> None:
+        scores, sequels = np.concatenate([objects.scores for objects in models]), []
         if any(objects.classifications for objects in models):
             said = [own for one in models for own in one.classifications or [()] * len(one)]
-            sequels = [best_of_each(said[index], result) for index in order.tolist()]
-        self._labels.draw(labels, scores[order], rows[:, :2], rows[:, 4:], viewport, sequels)
+            sequels = [best_of_each(said[index], scene) for index in order.tolist()]
+        labels, rows = [names[index] for index in order.tolist()], rows.take(order, axis=0)
+        self._labels.draw(labels, scores[order], rows[:, :4], rows[:, 4:], viewport, sequels)
 
     def _draw_boxes(
         self,
         models: Sequence[Objects],
         names: Sequence[Name],
-        tints: Sequence[Floats],
-        order: NDArray[np.intp],
+        rows: Floats,
         zoom: Affine,
         viewport: Size,
         thickness: float,
-    ) -> Floats:
-        """Returns a row for each object in `order`, from its label's corner to its tint."""
-        boxes = np.concatenate([objects.boxes for objects in models])
-        rows = np.concatenate([boxes @ _box_matrix(zoom), np.concatenate(tints)], axis=1)
-        if zoom.x0:
-            rows[:, 0:4:2] += zoom.x0
+    ) -> None:
+        """`rows` are boxes and tints. Each one's start is then set to its label's corner."""
         is_upright, end = np.ones(len(rows), bool), 0
-        for objects, own_tints in zip(models, tints, strict=True):
+        for objects in models:
             own, end = slice(end, end + len(objects)), end + len(objects)
             if objects.corners is not None:
                 corners = objects.corners * (zoom.xx, zoom.yy) + (zoom.x0, zoom.y0)
-                self._boxes.draw_oriented(corners, own_tints, viewport, thickness)
+                self._boxes.draw_oriented(corners, rows[own, 4:], viewport, thickness)
                 rows[own, :2], is_upright[own] = top_corners(corners, viewport), False
             elif objects.are_regions:
                 rows[own, :2] = self._centred_labels(objects, names[own], zoom, viewport)
                 is_upright[own] = False
-        rows = rows.take(order, axis=0)
-        upright = rows if is_upright.all() else rows[is_upright[order]]
-        self._boxes.draw_upright(upright, viewport, thickness)
+        upright = rows if is_upright.all() else rows[is_upright]
+        self._boxes.draw_upright(upright[::-1], viewport, thickness)  # the best go on top
         rows[:, 0] -= thickness / 2
-        return rows
 
     def _centred_labels(
         self, objects: Objects, names: Sequence[Name], zoom: Affine, viewport: Size

@@ -2,15 +2,19 @@
 
 import colorsys
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+from ..core.errors import ViewfinderError
+
 _GOLDEN_TURN = 0.618034
 _LEAST_LUMA = 0.62
 _LAST_OWN_LETTER = "\u052f"  # our font ends with Latin, Greek and Cyrillic, but has an ellipsis
 
+OVERLAYS = "full", "boxes", "none"
 SIDE_COLOURS = {"left": (0.35, 0.8, 1.0), "right": (1.0, 0.68, 0.3)}
 
 
@@ -24,6 +28,21 @@ class Style:
     mirrored: bool = False
     mask_opacity: float = 0.28
     mask_outline: bool = True
+    overlay: str = "full"
+    # The parts of a full overlay that can be switched off.
+    scores: bool = True
+    keypoints: bool = True
+    trails: bool = True
+
+    def __post_init__(self) -> None:
+        if self.overlay not in OVERLAYS:
+            raise ViewfinderError(f"overlay is {self.overlay!r}. Use {', '.join(OVERLAYS)}.")
+
+
+def overlay_scale(tile: Sequence[float]) -> float:
+    """How large lines and text are in a tile. In small ones they shrink less, to stay legible."""
+    longest = max(tile)
+    return min(max(longest / 1100, min(0.55 + longest / 1400, 1)), 8)
 
 
 @cache

@@ -31,6 +31,7 @@ MAX_DETECTIONS = 500
 MAX_BLENDED = 64
 MAX_PEAKS = 64  # of each part of a body
 WEAKEST_TRACKED = 0.1
+_STRICTEST_REDACTION = 0.25  # much below it, BlazeFace takes half a body for a face
 LEVELS_PER_LOGIT = 16  # in a mask's grid, whose middle is a logit of 0
 
 Tensor = Any
@@ -97,12 +98,23 @@ class Criteria(NamedTuple):
     diou_exponent: float | None = None  # None for plain IoU
     classes: frozenset[int] | None = None  # None for all
     by_class: bool = True  # only a box of its own class suppresses another
-    track: bool = False  # no operation reads this
+    # No operation reads these.
+    track: bool = False
+    redacted: frozenset[int] = frozenset()  # the classes to hide
+
+    @property
+    def redaction_score(self) -> float:
+        """Above which an object of a redacted class is hidden."""
+        return min(self.score / 2, _STRICTEST_REDACTION)
 
     @property
     def with_the_weak(self) -> "Criteria":
-        """What a detector selects by. A tracker has a use for objects below the threshold."""
-        return self._replace(score=min(self.score, WEAKEST_TRACKED)) if self.track else self
+        """What a detector selects by: tracking and redaction want more than is reported."""
+        wider = self._replace(score=min(self.score, WEAKEST_TRACKED)) if self.track else self
+        if not self.redacted:
+            return wider
+        classes = None if self.classes is None else self.classes | self.redacted
+        return self._replace(score=min(wider.score, self.redaction_score), classes=classes)
 
 
 class Selected(NamedTuple):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from errno import EEXIST
 from pathlib import Path
 
-from ..core.errors import naming
+from ..core.errors import ViewfinderError, naming
 from ..core.files import replacing
 
 STANDARD_OUTPUT = Path("-")
@@ -23,6 +23,13 @@ class Output:
 
     path: Path
     overwrite: bool = False
+
+    @classmethod
+    def of_program(cls, path: Path, overwrite: bool) -> "Output":
+        """A file that a Python program names. It is refused at once if it must not be replaced."""
+        if (path := path.expanduser()).is_file() and not overwrite:
+            raise ViewfinderError(f"{path} exists. Choose another name, or pass overwrite=True.")
+        return cls(path, overwrite)
 
     def __str__(self) -> str:
         return "standard output" if self.path == STANDARD_OUTPUT else str(self.path)

@@ -13,11 +13,11 @@ import platformdirs
 
 from ..core import heap
 from ..core.errors import ViewfinderError, explain
-from ..pipeline.result import Result
+from ..core.scene import Scene
 from ..render.style import Style
 from .output import Output
-from .recorder import Recorder
 from .screenshot import Screenshot
+from .video import VideoWriter
 
 
 def _new_file(folder: Path, suffix: str) -> Path:
@@ -43,11 +43,11 @@ class RecordingController:
     def __init__(self, style: Style, tell: Callable[[str], None]) -> None:
         self.since: float | None = None  # when the recording began
         self._style, self._tell = style, tell
-        self._recording: tuple[Recorder, Path] | None = None
+        self._recording: tuple[VideoWriter, Path] | None = None
         self._lock = threading.Lock()
         self._worker = ThreadPoolExecutor(1, "recording")
 
-    def __call__(self, result: Result) -> None:
+    def __call__(self, result: Scene) -> None:
         try:
             with self._lock:
                 if self._recording:
@@ -64,7 +64,7 @@ class RecordingController:
             self.since = None
             self._worker.submit(self._run_logged, self._stop)
 
-    def snapshot(self, result: Result) -> None:
+    def snapshot(self, result: Scene) -> None:
         self._worker.submit(self._run_logged, self._snapshot, result)
 
     def close(self) -> None:
@@ -74,7 +74,7 @@ class RecordingController:
     def _start(self, rate: float) -> None:
         try:
             path = _new_file(platformdirs.user_videos_path() / "Viewfinder", ".mp4")
-            self._recording = Recorder(Output(path, overwrite=True), rate, self._style), path
+            self._recording = VideoWriter(Output(path, overwrite=True), rate, self._style), path
         finally:
             self.since = self.since if self._recording else None
 
@@ -90,7 +90,7 @@ class RecordingController:
                 path.unlink()
                 self._tell("No frame came, so nothing was recorded.")
 
-    def _snapshot(self, result: Result) -> None:
+    def _snapshot(self, result: Scene) -> None:
         path = _new_file(platformdirs.user_pictures_path() / "Viewfinder", ".png")
         with closing(Screenshot(Output(path, overwrite=True), self._style)) as screenshot:
             screenshot.tile()(result)

@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ..core.errors import ViewfinderError, naming
-from ..core.files import counted
-from ..pipeline.result import Result
+from ..core.errors import naming
+from ..core.scene import Scene
 from .background import Background
 from .output import GrowingFile, Output
 
@@ -21,9 +20,10 @@ class ResultsWriter:
         self._file: GrowingFile | None = None
         self._background = Background(self._output, self._write, _BACKLOG) if live else None
 
-    def __call__(self, result: Result) -> None:
+    def __call__(self, result: Scene) -> None:
         if self._background:  # a result may be queued for long, so its pixels are released
-            self._background(replace(result, frame=result.frame.without_pixels()))
+            bare = replace(result, frame=result.frame.without_pixels())
+            self._background.put(lambda: bare, result.frame.is_live)
         else:
             with naming(self._output):
                 self._write([result])
@@ -36,11 +36,10 @@ class ResultsWriter:
             if self._file:
                 with naming(self._output):
                     self._file.close()
-        if self._background and self._background.lost:
-            lines = counted(self._background.lost, "line")
-            raise ViewfinderError(f"{self._output} lacks {lines}. Write to a faster place.")
+        if self._background:
+            self._background.raise_for_losses("line", "Write to a faster place.")
 
-    def _write(self, results: Iterable[Result]) -> None:
+    def _write(self, results: Iterable[Scene]) -> None:
         for result in results:
             if self._file is None:
                 self._file = self._output.open()

@@ -1,18 +1,20 @@
 """The last frame with its result as a picture, or those of several sources as captioned tiles."""
 
 import io
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..core.files import printable
 from ..core.geometry import Rect, tiles
-from ..pipeline.result import Result
-from ..pipeline.run import Sink
+from ..core.scene import Scene
 from ..render.canvas import Canvas
 from ..render.style import Style, font_file, system_font_for
 from .output import Output
+from .pictures import save_picture
 
 _SHEET, _GAP = (1920, 1080), 4
 _FONT_SIZE, _MARGIN, _SHADE = 16, 6, (0, 0, 0, 158)
@@ -21,10 +23,10 @@ _FONT_SIZE, _MARGIN, _SHADE = 16, 6, (0, 0, 0, 158)
 class Screenshot:
     def __init__(self, output: Output, style: Style) -> None:
         self._output, self._canvas = output, Canvas(style)
-        self._last: list[Result | None] = []
+        self._last: list[Scene | None] = []
         self._titles: list[str] = []
 
-    def tile(self, title: str = "") -> Sink:
+    def tile(self, title: str = "") -> Callable[[Scene], None]:
         """Add a tile for one more source, and return its sink."""
         self._last.append(None)
         self._titles.append(title)
@@ -33,9 +35,7 @@ class Screenshot:
     def close(self) -> None:
         with closing(self._canvas):
             if any(self._last):
-                picture = self._picture().convert("RGB")
-                with self._output.whole() as scratch:
-                    picture.save(scratch, quality=92, compress_level=2)
+                save_picture(np.asarray(self._picture()), self._output)
 
     def _picture(self) -> Image.Image:
         if len(self._last) == 1 and self._last[0]:

@@ -103,6 +103,7 @@ class Classifier:
 
 TASK = Task(
     name="classify",
+    title="Classes",
     kind="classes",
     card=("task", "classify"),
     read_network=read_network,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from ..core.frame import Floats
 from ..core.objects import Classification, Objects
 from ..core.settings import Settings
 from ..core.table import Table
@@ -30,6 +31,7 @@ class Output(NamedTuple):
     invalid: Sequence[int]  # for each slot, the values that were not numbers, as after an overflow
     seconds: Seconds
     classifications: Sequence[tuple[Classification, ...]] = ()  # a classifier's, for each slot
+    unlisted: Floats | None = None  # more boxes to redact, from a stage that follows only a few
 
 
 class Stage(Protocol):
@@ -81,6 +83,7 @@ def _unchanged(
 @dataclass(frozen=True, kw_only=True)
 class Task:
     name: str
+    title: str  # of its group of models in the window
     kind: str  # of its outputs, as in `ModelSpec`
     read_network: Callable[[Table], Request]  # reads a card's [network], with the task's options
     head: Callable[[Raw], ModelSpec] | None  # None if its importers decode the outputs themselves

@@ -145,6 +145,7 @@ def _with_counts(request: Request, settings: Settings, _: object) -> Request:
 
 TASK = Task(
     name="mask-rcnn",
+    title="Masks",
     kind="mask-rcnn",
     read_network=read_network,
     complete=_with_counts,

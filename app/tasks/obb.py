@@ -51,6 +51,7 @@ class OrientedDetector(Detector):
 
 TASK = Task(
     name="obb",
+    title="Boxes",
     kind="oriented",
     card=("task", "obb"),
     read_network=read_network,

@@ -107,6 +107,7 @@ def head(raw: Raw) -> ModelSpec:
 
 TASK = Task(
     name="plugin",
+    title="Boxes",
     kind="raw",
     read_network=read_network,
     complete=with_labels,

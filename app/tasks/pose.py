@@ -81,6 +81,7 @@ class KeypointDetector(Detector):
 
 TASK = Task(
     name="pose",
+    title="Keypoints",
     kind="keypoints",
     card=("task", "pose"),
     read_network=partial(read_network, with_keypoints=True),

@@ -64,6 +64,7 @@ class Segmenter(Detector):
 
 TASK = Task(
     name="segment",
+    title="Masks",
     kind="segments",
     card=("task", "segment"),
     read_network=read_network,

@@ -147,7 +147,7 @@ class SemanticSegmenter:
         is_shown = (
             not is_background(self.labels[class_id]) if wanted is None else class_id in wanted
         )
-        return is_shown and score > self._asked.score
+        return (is_shown or class_id in self._asked.redacted) and score > self._asked.score
 
 
 def _over_the_frame(to_frame: Affine, frame: Size) -> tuple[tuple[slice, slice], Affine]:
@@ -164,6 +164,7 @@ def _span(flags: NDArray[np.bool_]) -> tuple[int, int]:
 
 TASK = Task(
     name="semantic",
+    title="Masks",
     kind="semantic",
     card=("task", "semantic"),
     read_network=read_network,

@@ -30,13 +30,21 @@ class ClassList:
     def __init__(self) -> None:
         self._search = ""
 
-    def draw(self, stage: Stage) -> list[int] | None:
-        """Draw the list, and return the ticked classes if the user has changed them."""
+    def draw_for(self, stage: Stage) -> list[int] | None:
+        """Draw the list of the classes that a stage reports."""
         total, classes = len(stage.labels), _shown(stage)
         is_all = classes is None or len(classes) == total
         count = f"All {total:,}" if is_all else f"{len(classes or ()):,} of {total:,}"
-        if not imgui.begin_combo(theme.field("Classes"), count, imgui.ComboFlags.HEIGHT_LARGEST):
-            theme.tooltip(f"Those of {stage.name}.")
+        ticked = self.draw("Classes", count, stage.labels, classes)
+        theme.tooltip(f"Those of {stage.name}.")
+        return ticked
+
+    def draw(
+        self, title: str, summary: str, labels: tuple[str, ...], classes: frozenset[int] | None
+    ) -> list[int] | None:
+        """Draw the list, and return the ticked classes if the user has changed them."""
+        total, flags = len(labels), imgui.ComboFlags.HEIGHT_LARGEST
+        if not imgui.begin_combo(theme.field(title), theme.literal(summary), flags):
             return None
         ticked = None
         imgui.set_next_item_width(theme.em(7))
@@ -45,7 +53,7 @@ class ClassList:
             imgui.same_line()
             if imgui.button(text):
                 ticked = list(chosen)
-        if (clicked := self._draw_rows(stage.labels, classes)) is not None:
+        if (clicked := self._draw_rows(labels, classes)) is not None:
             ticked = sorted(set(range(total) if classes is None else classes) ^ {clicked})
         imgui.end_combo()
         return ticked

@@ -106,6 +106,6 @@ class Filters:
         with_classes = {stage.labels: stage for stage in stages if len(stage.labels) > 1}
         for index, stage in enumerate(with_classes.values()):
             imgui.push_id(index)
-            if (ticked := self._classes.draw(stage)) is not None:
+            if (ticked := self._classes.draw_for(stage)) is not None:
                 self._ticked[_digest(stage.labels)] = ticked
             imgui.pop_id()

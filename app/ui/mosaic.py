@@ -1,8 +1,12 @@
-"""Several sources side by side, each with a caption. A click chooses one."""
+"""Several sources side by side, each with a caption. A click chooses one, and two enlarge it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from slimgui import imgui
 
-from ..core.geometry import Rect, tiles
+from ..core.geometry import Rect, centred, tiles
+from ..pipeline.result import Result
 from . import theme
 from .session import Session, Tile
 
@@ -10,21 +14,40 @@ _GAP = 4
 _SHADE = 0.0, 0.0, 0.0, 0.62
 
 
-def lay_out(session: Session, area: Rect) -> list[Rect]:
-    """Draw the tiles' borders and captions, handle a click, and return each tile's place."""
-    if len(session.tiles) == 1:
-        return [area]
-    cells = tiles(len(session.tiles), area[2:], _GAP)
-    places = [cell._replace(left=cell.left + area.left, top=cell.top + area.top) for cell in cells]
-    is_click = imgui.is_mouse_clicked(imgui.MouseButton.LEFT)
-    (x, y), is_ours = imgui.get_mouse_pos(), not imgui.get_io().want_capture_mouse
-    for index, (tile, place) in enumerate(zip(session.tiles, places, strict=True)):
-        left, top, width, height = place
-        if is_click and is_ours and left <= x < left + width and top <= y < top + height:
-            session.chosen = index
-        _draw_frame(place, index == session.chosen)
-        _draw_caption(tile, place)
-    return places
+class Placed(NamedTuple):
+    cell: Rect
+    picture: Rect  # within it
+
+
+def lay_out(
+    session: Session, results: Sequence[Result | None], area: Rect, strip: int
+) -> dict[int, Placed]:
+    """Draw the tiles' borders and captions, handle clicks, and place each picture that is shown.
+
+    The top `strip` of the area is taken by messages.
+    """
+    below = area._replace(top=area.top + strip, height=max(area.height - strip, 1))
+    if len(results) == 1:
+        if not (latest := results[0]):
+            return {}
+        # A picture that is clear of the messages stays where it is.
+        placed = _placed(latest, area)
+        return {0: placed if placed.picture.top >= below.top else _placed(latest, below)}
+    cells = dict(enumerate(cell.within(below) for cell in tiles(len(results), below.size, _GAP)))
+    if session.is_enlarged:
+        cells = {session.chosen: below}
+    for index, cell in cells.items():
+        if cell.contains(*imgui.get_mouse_pos()) and not imgui.get_io().want_capture_mouse:
+            if imgui.is_mouse_clicked(imgui.MouseButton.LEFT):
+                session.chosen = index
+            session.is_enlarged ^= imgui.is_mouse_double_clicked(imgui.MouseButton.LEFT)
+        _draw_frame(cell, index == session.chosen)
+        _draw_caption(session.tiles[index], cell)
+    return {n: _placed(latest, cell) for n, cell in cells.items() if (latest := results[n])}
+
+
+def _placed(result: Result, cell: Rect) -> Placed:
+    return Placed(cell, centred(result.frame.shown_size, cell.size).within(cell))
 
 
 def _draw_frame(place: Rect, is_chosen: bool) -> None:

@@ -1,5 +1,8 @@
 """The panel on the left: the source above, tabs in the middle, and the speed below."""
 
+from collections.abc import Callable
+from functools import partial
+
 from slimgui import imgui
 
 from ..capture.camera import Camera
@@ -9,10 +12,11 @@ from ..pipeline.result import Result
 from . import plugins, theme
 from .camera import CameraControls
 from .filters import Filters
-from .masks import draw_mask_controls
+from .overlay import draw_overlay_controls
 from .picker import Picker
 from .plots import draw_plots
 from .presets import PresetSaver
+from .redaction import RedactionControls
 from .session import Session
 from .sources import SourcePicker
 
@@ -21,60 +25,57 @@ WIDTH = 350
 
 class Panel:
     def __init__(self, session: Session, first: Choice) -> None:
-        self.sources, self.models = SourcePicker(session), Picker(session.models, first)
-        self.filters = Filters(session.remembered)
+        self.sources, self.models = SourcePicker(session), Picker(session, first)
+        self.filters, self._redaction = Filters(session.remembered), RedactionControls()
         self._session, self._camera, self._presets = session, CameraControls(), PresetSaver()
 
     def draw(self, latest: Result | None, place: Rect) -> None:
-        source = self._session.tile.source
         with theme.fixed("panel", place):
             self.sources.draw(latest)
             imgui.spacing()
-            has_camera = isinstance(source, Camera)
-            tabs = ["Models", "Camera", "Speed"] if has_camera else ["Models", "Speed"]
-            if plugins.has_sections():
-                tabs.append("Plugins")
             if imgui.begin_tab_bar("tabs"):
-                for tab in tabs:
-                    if imgui.begin_tab_item(tab)[0]:
-                        self._draw_tab(tab, latest)
+                for title, draw_tab in self._tabs().items():
+                    if imgui.begin_tab_item(title)[0]:
+                        imgui.begin_child(title, (0, -theme.em(3.6)))
+                        draw_tab()
+                        imgui.end_child()
                         imgui.end_tab_item()
                 imgui.end_tab_bar()
             self._draw_speed()
 
-    def _draw_tab(self, tab: str, latest: Result | None) -> None:
-        session = self._session
-        imgui.begin_child(tab, (0, -theme.em(4)))
-        if tab == "Models":
-            self._draw_models(latest)
-        elif tab == "Camera" and isinstance(source := session.tile.source, Camera):
-            self._camera.draw(source)
-        elif tab == "Plugins":
-            if plugins.draw_sections():
-                session.refresh()
-        else:
-            backend = session.group.backend
-            theme.note(str(backend.target))
-            if backend.reason:
-                theme.note(f"On the CPU: {backend.reason}.", theme.WARNING)
-            draw_plots(session.tile.meter)
-        imgui.end_child()
+    def _tabs(self) -> dict[str, Callable[[], None]]:
+        tabs = {"Models": self.models.draw, "View": self._draw_view, "Speed": self._draw_plots}
+        if isinstance(source := self._session.tile.source, Camera):
+            tabs["Camera"] = partial(self._camera.draw, source)
+        if plugins.has_sections():
+            tabs["Plugins"] = self._draw_plugins
+        return tabs
 
-    def _draw_models(self, latest: Result | None) -> None:
-        session, group = self._session, self._session.group
-        self.models.draw(group)
+    def _draw_view(self) -> None:
+        session, group, latest = self._session, self._session.group, self._session.tile.latest
         self.filters.draw(group.stages)
-        if latest and any(objects.masks is not None for objects in latest.objects.values()):
-            draw_mask_controls(session.remembered.look)
-        if not group.stages:
-            return
-        if saved := self._presets.draw(group):
-            self.models.add(saved.stem)
-            session.notices.tell(f"Saved {saved}. Run it with -m {saved.stem}")
-        imgui.same_line()
-        if imgui.button("Reset"):
-            self.filters.reset(group)
-        theme.tooltip("Take the sliders and classes from the model's card again.")
+        if group.stages:
+            if saved := self._presets.draw(group):
+                self.models.refresh()
+                session.notices.tell(f"Saved {saved}. It is under Models, among the presets.")
+            imgui.same_line()
+            if imgui.button("Reset"):
+                self.filters.reset(group)
+            theme.tooltip("Take the sliders and classes from the model's card again.")
+        models = latest.objects.values() if latest else ()
+        draw_overlay_controls(session.remembered.look, any(m.masks is not None for m in models))
+        self._redaction.draw(session)
+
+    def _draw_plots(self) -> None:
+        backend = self._session.group.backend
+        theme.note(str(backend.target))
+        if backend.reason:
+            theme.note(f"On the CPU: {backend.reason}.", theme.WARNING)
+        draw_plots(self._session.tile.meter)
+
+    def _draw_plugins(self) -> None:
+        if plugins.draw_sections():
+            self._session.refresh()
 
     def _draw_speed(self) -> None:
         session, group = self._session, self._session.group

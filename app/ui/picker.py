@@ -3,17 +3,19 @@
 Clicking a name runs that model alone, and ticking several runs them together.
 """
 
+import os
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from slimgui import imgui
 
-from ..catalog.resolve import Choice, catalogue, members, saved_presets, summary
-from ..pipeline.model_group import ModelGroup
-from ..pipeline.switcher import ModelSwitcher
+from ..catalog.resolve import Choice
 from . import choices, theme
+from .model_list import Entry, entries
+from .session import Session
 
-_COLUMNS = 0.42, 0.58
+_FIELD_EMS, _LIST_FONT_SIZE = 2.8, 16
 
 
 def title(choice: Choice) -> str:
@@ -21,12 +23,11 @@ def title(choice: Choice) -> str:
 
 
 class Picker:
-    def __init__(self, switcher: ModelSwitcher, first: Choice) -> None:
-        self._switcher, self._first = switcher, first
-        self._members = {
-            name: members(name) for name in (*catalogue(), *saved_presets(), *first.names)
-        }
-        self._summaries = {name: summary(path) for name, path in catalogue().items()}
+    def __init__(self, session: Session, first: Choice) -> None:
+        self._session, self._switcher, self._first = session, session.models, first
+        self._own, self._typed = list(first.names), ""
+        self._listed_for: object = None
+        self.refresh()
 
     @property
     def _wanted(self) -> Choice | None:
@@ -34,8 +35,9 @@ class Picker:
         attempt = self._switcher.attempt
         return attempt.choice if attempt else self._switcher.running
 
-    def add(self, name: str) -> None:
-        self._members[name] = members(name)
+    def refresh(self) -> None:
+        """Look again at what is on disk."""
+        self._entries = entries(self._own)
 
     def run_alone(self, name: str) -> None:
         self._switch(choices.alone(self._first, name))
@@ -44,32 +46,48 @@ class Picker:
         if choice := self._switcher.running or (self._switcher.last and self._switcher.last.choice):
             self._switcher.switch(replace(choice, labels=labels, origin=None))
 
-    def draw(self, group: ModelGroup) -> None:
-        running, wanted = self._switcher.running, self._wanted
+    def draw(self) -> None:
+        wanted = self._wanted
         names = wanted.names if wanted else ()
-        for name in names:
-            if name not in self._members:
-                self.add(name)
-        # Close rows, so that the sliders below them fit a window of 720 pixels.
-        imgui.push_style_var(imgui.StyleVar.FRAME_PADDING, (0, theme.em(1 / 18)))
-        imgui.push_style_var(imgui.StyleVar.CELL_PADDING, (theme.em(2 / 9), theme.em(1 / 18)))
-        imgui.push_style_var(imgui.StyleVar.ITEM_SPACING, (theme.em(4 / 9), theme.em(1 / 9)))
-        if imgui.begin_table("models", len(_COLUMNS)):
-            for share in _COLUMNS:
-                imgui.table_setup_column("", imgui.TableColumnFlags.WIDTH_STRETCH, share)
-            for index, name in enumerate(list(self._members)):
-                imgui.table_next_column()
-                imgui.push_id(index)
-                self._draw_entry(name, names, is_running=bool(running and name in running.names))
+        # A switch that has ended may have downloaded something.
+        if self._listed_for != (state := (names, self._switcher.attempt is None)):
+            self._listed_for = state
+            self._own = [name for name in dict.fromkeys([*self._own, *names]) if _exists(name)]
+            self._own += [name for name in names if name not in self._own]
+            self.refresh()
+        self._draw_precision(wanted)
+        self._draw_path_field()
+        imgui.begin_child("list")
+        # Small and close, so that the built-in ones fit a window of 720 pixels.
+        imgui.push_font(None, _LIST_FONT_SIZE)
+        imgui.push_style_var(imgui.StyleVar.FRAME_PADDING, (0, 0))
+        imgui.push_style_var(imgui.StyleVar.ITEM_SPACING, (theme.em(1 / 2), theme.em(1 / 8)))
+        imgui.push_style_var(imgui.StyleVar.SEPARATOR_TEXT_PADDING, (0, theme.em(1 / 16)))
+        for group, own in groupby(self._entries.values(), lambda entry: entry.group):
+            theme.heading(group)
+            for entry in own:
+                imgui.push_id(entry.name)
+                self._draw_entry(entry, names)
                 imgui.pop_id()
-            imgui.end_table()
         imgui.pop_style_var(3)
-        imgui.spacing()
-        self._draw_precision(group, wanted)
+        imgui.pop_font()
+        imgui.end_child()
 
-    def _draw_entry(self, name: str, wanted: tuple[str, ...], is_running: bool) -> None:
-        ticked = [member for one in wanted for member in self._members[one]]
-        if self._members[name] != (name,):
+    def _draw_path_field(self) -> None:
+        flags, hint = imgui.InputTextFlags.ENTER_RETURNS_TRUE, "A model's path, then Enter"
+        entered, self._typed = imgui.input_text_with_hint(
+            theme.field("Open", _FIELD_EMS), hint, self._typed, flags
+        )
+        # A file manager copies a path in quotes, if it has spaces.
+        if entered and (path := self._typed.strip().strip("'\"")):
+            self.run_alone(path)
+            self._typed = ""
+
+    def _draw_entry(self, entry: Entry, wanted: tuple[str, ...]) -> None:
+        name, running = entry.name, self._switcher.running
+        is_running = bool(running and name in running.names)
+        ticked = [member for one in wanted for member in self._entries[one].members]
+        if entry.members != (name,):
             imgui.dummy((imgui.get_frame_height(),) * 2)  # a preset ticks its members
         elif imgui.checkbox("##tick", name in ticked)[0]:
             others = tuple(member for member in ticked if member != name)
@@ -78,17 +96,19 @@ class Picker:
             theme.tooltip("Run it together with the others that are ticked.")
         imgui.same_line()
         start = imgui.get_cursor_pos_x()
-        imgui.align_text_to_frame_padding()
         imgui.push_style_color(
             imgui.Col.HEADER_HOVERED, theme.CHOSEN if is_running else theme.HOVERED
         )
         if imgui.selectable("##alone", is_running)[0]:
             self.run_alone(name)
         imgui.pop_style_color()
-        theme.tooltip(self._summaries.get(name, name))
+        theme.tooltip(entry.summary)
         imgui.same_line()
         imgui.set_cursor_pos_x(start)
-        imgui.text(theme.fitted(Path(name).name, imgui.get_content_region_avail()[0]))
+        room = imgui.get_content_region_avail()[0] - imgui.calc_text_size(f" {entry.files}")[0]
+        imgui.text(theme.fitted(Path(name).name, room))
+        imgui.same_line()
+        theme.right(f"{entry.files} ", theme.ACCENT if entry.files == "on disk" else theme.MUTED)
 
     def _with_ticks(self, names: tuple[str, ...]) -> Choice:
         if (wanted := self._wanted) is None:
@@ -114,11 +134,10 @@ class Picker:
         elif attempt is None or choice != attempt.choice:
             self._switcher.switch(choice)
 
-    def _draw_precision(self, group: ModelGroup, wanted: Choice | None) -> None:
-        offered = group.backend.precisions
+    def _draw_precision(self, wanted: Choice | None) -> None:
+        offered = self._session.group.backend.precisions
         asked = wanted.precision if wanted else self._precision_for(self._first)
         current = asked if asked in offered else offered[0]
-        theme.field("Precision")
         for precision in "fp16", "fp32", "int8":
             imgui.begin_disabled(precision not in offered or wanted is None)
             clicked = imgui.radio_button(precision.upper(), precision == current)
@@ -127,4 +146,13 @@ class Picker:
             if clicked and wanted and precision != current:
                 self._switch(wanted, precision)
             imgui.same_line()
-        imgui.new_line()
+        imgui.begin_disabled(wanted is None or self._session.tile.is_empty)
+        if imgui.button("Calibrate", (-imgui.FLT_MIN, 0)) and wanted:
+            self._session.calibrate(wanted)
+        imgui.end_disabled()
+        theme.tooltip("Calibrate INT8 on the source that is playing, and switch to it.")
+
+
+def _exists(name: str) -> bool:
+    """A path that was mistyped leaves the list once its switch has failed."""
+    return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111

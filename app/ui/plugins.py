@@ -11,20 +11,39 @@ class Panel:
     """The widgets that a plugin's panel function may draw.
 
     A failure between calls to them cannot corrupt ImGui's state.
+
+    >>> app.add_panel("Mine", lambda panel: panel.text("Hello"))
     """
 
     __slots__ = ()
 
     def text(self, text: str) -> None:
+        """Draw wrapped text.
+
+        >>> panel.text("3 people")
+        """
         theme.note(printable(str(text)), theme.TEXT)
 
     def button(self, label: str) -> bool:
+        """Draw a button, and return whether it was clicked.
+
+        >>> if panel.button("Start again"):
+        ...     count = 0
+        """
         return imgui.button(theme.literal(str(label)))
 
     def checkbox(self, label: str, value: bool) -> bool:
+        """Draw a checkbox, and return its new value.
+
+        >>> is_on = panel.checkbox("On", True)
+        """
         return imgui.checkbox(theme.literal(str(label)), bool(value))[1]
 
     def slider(self, label: str, value: float, least: float, most: float) -> float:
+        """Draw a slider, and return its new value.
+
+        >>> share = panel.slider("Share", 0.5, 0, 1)
+        """
         numbers = float(value), float(least), float(most)
         return imgui.slider_float(theme.field(printable(str(label))), *numbers, "%.2f")[1]
 

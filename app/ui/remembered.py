@@ -12,7 +12,7 @@ from ..core.files import config_folder, read_text, replacing
 from ..core.passwords import redacted
 from ..render.style import Style
 
-FORMAT = 1
+FORMAT = 2  # format 1 has fewer keys, and the others keep their defaults
 _MAX_SOURCES = 8
 _PARSE_ERRORS = ValueError, LookupError, TypeError, AttributeError, RecursionError
 
@@ -26,6 +26,7 @@ class Remembered:
     settings: dict[str, str] = field(default_factory=dict)
     moved: dict[str, float] = field(default_factory=dict)  # the panel's sliders and switches
     classes: dict[str, list[int]] = field(default_factory=dict)  # ticked, by a digest of all labels
+    redacted: list[str] = field(default_factory=list)  # labels
     sources: list[str] = field(default_factory=list)  # the latest first
     look: Style = field(default_factory=Style)
     path: Path | None = None  # where it is saved, if at all
@@ -36,7 +37,7 @@ class Remembered:
         path = config_folder() / "window.json"
         try:
             stored: Any = json.loads(read_text(path)) if path.exists() else {"format": FORMAT}
-            if (version := stored.pop("format")) != FORMAT:
+            if (version := stored.pop("format")) not in (1, FORMAT):
                 raise ViewfinderError(f"It has format {version!r}, of a later Viewfinder.")
             remembered = cls(**{**stored, "look": Style(**stored.get("look", {})), "path": path})
             remembered._check()
@@ -65,7 +66,7 @@ class Remembered:
         return chosen if self.models else None
 
     def forget_models(self) -> None:
-        self.models, self.moved, self.classes = [], {}, {}
+        self.models, self.moved, self.classes, self.redacted = [], {}, {}, []
 
     def keep_choice(self, choice: Choice) -> None:
         self.models, self.precision = list(map(absolute_name, choice.names)), choice.precision or ""
@@ -84,7 +85,8 @@ class Remembered:
 
         for own in fields(self)[:-1]:
             expect([getattr(self, own.name)], type(getattr(Remembered(), own.name)))
-        expect([*self.models, *self.sources, *self.settings.values()], str)
+        expect([*self.models, *self.sources, *self.redacted, *self.settings.values()], str)
         expect((index for indices in self.classes.values() for index in indices), int)
-        if not all(0 <= value <= 1 for value in (*self.moved.values(), *vars(self.look).values())):
+        levels = [value for name, value in vars(self.look).items() if name != "overlay"]
+        if not all(0 <= value <= 1 for value in (*self.moved.values(), *levels)):
             raise ValueError

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,8 @@ from ..capture import is_camera
 from ..capture.nvdec import choose_decoder
 from ..capture.source import ANY_MODE, CaptureMode, NoSource, Source
 from ..catalog.resolve import Choice, absolute_name
+from ..core.errors import ViewfinderError
+from ..core.progress import Progress
 from ..pipeline.filters import filtered
 from ..pipeline.model_group import ModelGroup
 from ..pipeline.pipeline import Pipeline
@@ -22,6 +24,8 @@ from ..sinks.recording_controller import RecordingController
 from .meter import Meter
 from .notices import Notices
 from .remembered import Remembered
+
+FIXED_SOURCE = "This run has an end or an output of its own, so it keeps its source."
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Start:
     choice: Choice
     mode: CaptureMode = ANY_MODE
     limit: int | None = None
+    stride: int = 1
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class Session:
     remembered: Remembered
     tiles: list[Tile] = field(default_factory=list)
     chosen: int = 0  # the tile that the panel and the toolbar act on
+    is_enlarged: bool = False  # whether that tile has the whole area
     filmed: int = 0  # a recording stays with the tile that it began on
     run: Run = field(init=False)
     models: ModelSwitcher = field(init=False)
@@ -93,6 +99,28 @@ class Session:
     def refresh(self) -> None:
         for player in self.players:
             player.refresh()
+
+    def redact(self, labels: Sequence[str]) -> None:
+        try:
+            self.pipeline.redact(labels)
+        except ViewfinderError as error:
+            self.notices.tell(str(error), logging.ERROR)
+        self.refresh()
+
+    def calibrate(self, choice: Choice) -> None:
+        """Calibrate these models on the chosen tile's source, and then run them in INT8."""
+        tile, backend = self.tile, self.group.backend
+        name = tile.sources.running if tile.sources else None
+
+        def calibrate_first(progress: Progress) -> None:
+            from ..pipeline.tap import calibrate_on  # which loads ONNX
+
+            self.pipeline.stop_building()
+            for sentence in calibrate_on(tile.player, name, choice.models(), backend, progress):
+                logging.getLogger(__name__).info("%s", sentence)
+                self.notices.tell(sentence)
+
+        self.models.switch(replace(choice, precision="int8"), calibrate_first)
 
     def start_filming(self) -> None:
         self.filmed = self.chosen
@@ -130,7 +158,9 @@ def open_session(
             [*opening.sinks, partial(session.film, index), meters[index]]
             for index, opening in enumerate(openings)
         ]
-        playback = Playback(start.limit, realtime=True, loop=not is_job, interactive=not is_job)
+        playback = Playback(
+            start.limit, realtime=True, loop=not is_job, interactive=not is_job, stride=start.stride
+        )
         sources = [opening.source or NoSource() for opening in openings]
         run = pipeline.start(sources, sinks, playback, filtered, wake, outlives_sinks=True)
         session.run = stack.enter_context(run)

@@ -12,7 +12,8 @@ from ..core.geometry import Rect
 from ..core.passwords import redacted
 from ..pipeline.result import Result
 from . import theme
-from .session import Session
+from .remedies import for_the_window
+from .session import FIXED_SOURCE, Session
 
 _HINT = "A path, rtsp://, http://, gst: or csi:0"
 _HALF_A_PASSWORD = re.compile(r"://[^/]*:\d*[^\d/]")  # what follows the colon is no port
@@ -33,9 +34,7 @@ class SourcePicker:
             self._draw_list()
             imgui.end_combo()
         imgui.end_disabled()
-        theme.tooltip(
-            "" if session.tile.sources else "With --frames or an output, the source stays."
-        )
+        theme.tooltip("" if session.tile.sources else FIXED_SOURCE)
         facts = source.mode if camera_path(source.name) else ""
         if latest and not facts:
             size = f"{latest.size[0]} x {latest.size[1]}"
@@ -52,7 +51,7 @@ class SourcePicker:
             with theme.large():
                 imgui.text("Nothing is playing")
             if failure:
-                theme.note(failure, theme.ERROR)
+                theme.note(for_the_window(failure), theme.ERROR)
             theme.note("Drop a video, a picture, a folder or a model on this window.")
             theme.note("For a stream or another camera, open Source in the panel.")
             imgui.spacing()

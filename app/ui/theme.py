@@ -64,9 +64,9 @@ def em(count: float) -> float:
     return count * imgui.get_font_size()
 
 
-def note(text: str, colour: Rgba = MUTED) -> None:
+def note(text: str, colour: Rgba = MUTED, until: float = 0) -> None:
     """Draw wrapped text verbatim. Users' text goes here, since in a label ## has a meaning."""
-    imgui.push_text_wrap_pos(0)
+    imgui.push_text_wrap_pos(until)
     imgui.text_colored(colour, printable(text))
     imgui.pop_text_wrap_pos()
 
@@ -137,11 +137,13 @@ def fixed(name: str, place: Rect) -> Iterator[None]:
 
 
 @contextmanager
-def card(name: str, top_middle: tuple[float, float], width: float) -> Iterator[None]:
-    """A window that floats over the picture, and is as tall as its content."""
+def card(
+    name: str, top_middle: tuple[float, float], width: float, rounding: float = 0.4
+) -> Iterator[None]:
+    """A window that is as tall as its content."""
     imgui.set_next_window_pos((round(top_middle[0] - width / 2), round(top_middle[1])))
     imgui.set_next_window_size((width, 0))
-    imgui.push_style_var(imgui.StyleVar.WINDOW_ROUNDING, em(0.4))
+    imgui.push_style_var(imgui.StyleVar.WINDOW_ROUNDING, em(rounding))
     imgui.begin(name, flags=_STILL | imgui.WindowFlags.NO_FOCUS_ON_APPEARING)
     yield
     imgui.end()

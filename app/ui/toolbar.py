@@ -8,6 +8,7 @@ from slimgui import imgui
 
 from ..core.geometry import Rect
 from ..pipeline.result import Result
+from ..render.style import OVERLAYS
 from . import theme
 from .filters import Filters
 from .session import Session
@@ -40,11 +41,12 @@ class Toolbar:
             "track": Action(
                 "T", "Ids and trails", lambda: filters.toggle_tracking(session.group.stages)
             ),
+            "overlay": Action("O", "Full overlay, boxes or none", self._next_overlay),
             "mirror": Action("M", "Mirror the picture", self._mirror),
             "full": Action("F", "Full screen", window.toggle_full_screen),
             "panel": Action("P", "Hide or show the panel", self._toggle_panel),
             "keys": Action("H", "These keys", self._toggle_keys),
-            "back": Action("ESCAPE", "Leave full screen, or close this", self._go_back),
+            "back": Action("ESCAPE", "Leave this, a tile or full screen", self._go_back),
             "quit": Action("Q", "Quit", window.ask_to_close),
         }
 
@@ -81,7 +83,7 @@ class Toolbar:
     def draw_keys(self, area: Rect) -> None:
         if not self._shows_keys:
             return
-        top = area.top + max(area.height - theme.em(18), 0) / 2
+        top = area.top + max(area.height - theme.em(19), 0) / 2
         with theme.card("keys", (area.left + area.width / 2, top), theme.em(20)):
             theme.heading("Keys")
             for action in self._actions.values():
@@ -125,6 +127,10 @@ class Toolbar:
     def _mirror(self) -> None:
         self._session.remembered.look.mirrored ^= True
 
+    def _next_overlay(self) -> None:
+        look = self._session.remembered.look
+        look.overlay = OVERLAYS[(OVERLAYS.index(look.overlay) + 1) % len(OVERLAYS)]
+
     def _toggle_panel(self) -> None:
         self.shows_panel ^= True
         if not self.shows_panel:
@@ -134,6 +140,9 @@ class Toolbar:
         self._shows_keys ^= True
 
     def _go_back(self) -> None:
-        if self._window.is_full_screen and not self._shows_keys:
+        if self._shows_keys:
+            self._shows_keys = False
+        elif self._session.is_enlarged:
+            self._session.is_enlarged = False
+        elif self._window.is_full_screen:
             self._window.toggle_full_screen()
-        self._shows_keys = False

@@ -1,6 +1,7 @@
 """The main thread's loop: the newest result, with the panel beside it and the toolbar below."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -10,10 +11,12 @@ from ..capture import MODEL_SUFFIXES
 from ..catalog.resolve import Choice
 from ..core.errors import ViewfinderError
 from ..core.files import printable
-from ..core.geometry import Rect, centred
+from ..core.geometry import Rect
 from ..pipeline.pipeline import Pipeline
+from ..pipeline.result import Result
 from ..render.gl import gl
 from ..render.renderer import Renderer
+from ..render.style import overlay_scale
 from . import mosaic, panel, theme, toolbar
 from .banner import draw_banners
 from .input import Input
@@ -21,11 +24,10 @@ from .meter import PERIOD
 from .painter import Painter
 from .picker import title
 from .remembered import Remembered
-from .session import Session, Start, open_session
+from .session import FIXED_SOURCE, Session, Start, open_session
 from .window import Window
 
 _LABEL_SUFFIXES = ".txt", ".names", ".pbtxt"
-_TILED_SCALE = 0.75  # of lines and labels
 
 
 def watch(
@@ -70,6 +72,7 @@ class Viewer:
     def close(self) -> None:
         session = self._session
         session.note_source()
+        session.remembered.redacted = list(session.pipeline.config.redact)
         if session.models.running:
             session.remembered.keep_choice(session.models.running)
         session.remembered.save()
@@ -101,17 +104,16 @@ class Viewer:
         per_unit = imgui.get_io().display_framebuffer_scale[0]
         theme.set_scale(scale / per_unit)
         imgui.new_frame()  # type: ignore[no-untyped-call]
-        places = self._lay_out(scale / per_unit)
+        places = self._lay_out(results, scale / per_unit)
         imgui.render()
 
         gl.glClearColor(*theme.BACKDROP)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)
-        scale *= 1 if len(places) == 1 else _TILED_SCALE
-        for index, (latest, place) in enumerate(zip(results, places, strict=True)):
-            left, top, width, height = (round(number * per_unit) for number in place)
-            if latest is not None and width > 0 and height > 0:
-                x, y, *size = centred(latest.frame.shown_size, (width, height))
-                self._renderer.draw(latest, Rect(left + x, top + y, *size), pixels, scale, index)
+        for index, (cell, picture) in places.items():
+            place = Rect(*(round(number * per_unit) for number in picture))
+            own_scale = scale * overlay_scale([side * per_unit / scale for side in cell.size])
+            if (latest := results[index]) and min(place.size) > 0:
+                self._renderer.draw(latest, place, pixels, own_scale, index)
         self._painter.paint(imgui.get_draw_data(), pixels)
         window.present()
         for tile, latest in zip(session.tiles, results, strict=True):
@@ -120,7 +122,7 @@ class Viewer:
         subject = session.tile.source.title if len(results) == 1 else f"{len(results)} sources"
         window.set_title(printable(f"{models} on {subject or 'nothing'} - Viewfinder"))
 
-    def _lay_out(self, unit: float) -> list[Rect]:
+    def _lay_out(self, results: Sequence[Result | None], unit: float) -> dict[int, mosaic.Placed]:
         """Handle keys and dropped files, draw the widgets, and return each picture's place."""
         session, (width, height) = self._session, self._window.size
         tile = session.tile
@@ -138,9 +140,9 @@ class Viewer:
         is_alone = len(session.tiles) == 1
         if is_alone and tile.is_empty and not (tile.sources and tile.sources.attempt):
             self._panel.sources.draw_empty_state(area)
-        draw_banners(session, area)
+        strip = draw_banners(session, area)
         self._toolbar.draw_keys(area)
-        return mosaic.lay_out(session, area)
+        return mosaic.lay_out(session, results, area, strip)
 
     def _open_dropped(self, name: str) -> None:
         if Path(name).suffix.lower() in MODEL_SUFFIXES:
@@ -151,4 +153,4 @@ class Viewer:
             self._session.note_source()
             self._session.tile.sources.switch(name)
         else:
-            self._session.notices.tell("With --frames or an output, the source stays.")
+            self._session.notices.tell(FIXED_SOURCE)

@@ -9,7 +9,7 @@ import pytest
 def test_models_says_what_is_on_disk(cli, tiny, monkeypatch):
     monkeypatch.setenv("VIEWFINDER_MODELS", str(tiny.parent))
     rows = {line.split()[0]: line for line in cli("models")[1].splitlines()}
-    assert "on disk" in rows["yolov4-tiny"] and "to download" in rows["yolov4"]
+    assert "on disk" in rows["yolov4-tiny"] and "get 258 MB" in rows["yolov4"]
 
 
 def test_inspect_downloads_no_weights_and_fetch_does(cli, server, model, tmp_path, empty_cache):

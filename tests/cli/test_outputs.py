@@ -100,22 +100,22 @@ def test_overwrite_replaces_each_output_and_leaves_nothing_else(cli):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.mov"])
 def test_a_second_run_is_refused_and_a_killed_one_leaves_what_plays(cli, name):
-    def has_twenty_frames():
+    def plays():
         try:
-            return len(media.read_video(name)) >= 19  # a muxer ends a frame when the next comes
+            return len(media.read_video(name)) >= 3  # the encoder's threads hold up to 16
         except (av.FFmpegError, IndexError):
             return False
 
     with started(f"{RUN} --results a.jsonl --record {name} --plugin stall.py") as first:
         try:
-            until(has_twenty_frames)
+            until(lambda: plays() and len(lines_of("a.jsonl")) == 20)
             for output in "--results a.jsonl", f"--record {name}":
                 status, _, messages = cli(*f"{RUN} --overwrite {output}".split())
                 assert status == 2 and "is being written by another run" in messages
         finally:
             first.send_signal(signal.SIGKILL)
     assert [line["frame"] for line in lines_of("a.jsonl")] == list(range(20))
-    assert has_twenty_frames()
+    assert plays()
     assert cli(*f"{RUN} --overwrite --results a.jsonl --record {name}".split())[0] == 0
 
 

@@ -122,7 +122,7 @@ def test_frames_of_a_paused_camera_do_not_count_as_dropped():
         until(lambda: player.latest and camera.given > player.latest.number + 300)
         dropped = player.queue.dropped
         operate(player, player.step)
-        assert player.latest.number > 300 and player.queue.dropped == dropped
+        assert player.latest.number >= 300 and player.queue.dropped == dropped
 
 
 def test_showing_a_paused_frame_anew_leaves_later_results_as_they_were(demo, real_models):

@@ -114,7 +114,9 @@ def test_a_mesh_leaves_the_face_to_be_seen(canvas, side, is_dotted):
 
 def classified(*labels, scores=(0.6, 0.2, 0.1, 0.05, 0.01), others=()):
     best = tuple(Classification("c", one, n, scores[n]) for n, one in enumerate(labels))
-    return Result(GREY, {"c": Objects(model="c", labels=(*labels, *others))}, {}, 0, best)
+    return Result(
+        GREY, {"c": Objects(model="c", labels=(*labels, *others))}, {}, 0, classifications=best
+    )
 
 
 def test_a_frames_classes_are_listed_and_a_mirror_leaves_them(canvas):

@@ -15,12 +15,12 @@ from tests.support.waiting import until
 from viewfinder import ViewfinderError
 from viewfinder.pipeline.player import Playback
 from viewfinder.sinks.output import Output
-from viewfinder.sinks.recorder import Recorder
 from viewfinder.sinks.results import ResultsWriter
+from viewfinder.sinks.video import VideoWriter
 
 NOISE = np.random.default_rng(0).integers(256, size=(240, 320, 3), dtype=np.uint8)
 SINKS = {
-    "a.mkv": lambda path: Recorder(Output(path), 30),
+    "a.mkv": lambda path: VideoWriter(Output(path), 30),
     "a.jsonl": lambda path: ResultsWriter(Output(path), True),
 }
 

@@ -1,19 +1,23 @@
 from contextlib import closing
+from dataclasses import replace
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 
 from tests.support import markers, media
+from tests.support.waiting import until
 from viewfinder import Result, ViewfinderError
 from viewfinder.capture import open_source
+from viewfinder.core.frame import Frame
 from viewfinder.sinks.output import Output
-from viewfinder.sinks.recorder import Recorder
+from viewfinder.sinks.video import VideoWriter
 
 
 def record(source_path, target, seek_after=None):
     source = open_source(str(source_path))
-    with closing(source), closing(Recorder(Output(target), source.rate)) as recorder:
+    with closing(source), closing(VideoWriter(Output(target), source.rate)) as recorder:
         for count, frame in enumerate(iter(source.read, None), start=1):
             recorder(Result(frame, {}, {}, 0))
             if count == seek_after:
@@ -71,13 +75,27 @@ def test_a_full_disk_is_reported(video, tmp_path):
 
 @pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
 def test_from_the_moment_that_it_exists_it_plays(video, tmp_path, name):
-    frames, target, counts = media.frames_of(video)[:4], tmp_path / name, []
-
-    def results():
+    frames, target = media.frames_of(video), tmp_path / name
+    with closing(VideoWriter(Output(target), 30)) as writer:
         for frame in frames:
-            yield Result(frame, {}, {}, 0)
-            counts.append(len(media.read_video(target)) if target.exists() else None)
+            writer(Result(replace(frame, arrival=1.0), {}, {}, 0))  # as a camera's
+            until(lambda: writer.room() == 8)
+            if target.exists() and target.stat().st_size:
+                break
+        assert 1 <= frame.number < 20 and until(lambda: len(media.read_video(target)))
 
-    with closing(Recorder(Output(target), 30)) as recorder:
-        recorder._record(results())
-    assert counts[0] is None and 0 not in counts and counts[-1] >= 2
+
+@pytest.mark.parametrize("size", [(320, 240), (322, 242)])
+def test_the_shader_converts_to_nv12_as_ffmpeg_does(canvas, size):
+    noise = np.random.default_rng(0).integers(256, size=(size[1] // 2, size[0] // 2, 3), dtype="u1")
+    picture = noise.repeat(2, 0).repeat(2, 1)
+    scenes = [Result(Frame.from_image(one, "rgb"), {}, {}, 0) for one in (picture, picture[::-1])]
+    waits = [canvas.begin_nv12(scene, size) for scene in scenes]
+    for wait, small in zip(waits, (noise, noise[::-1].copy()), strict=True):
+        frame = av.VideoFrame.from_ndarray(small, "rgb24")
+        y, u, v = frame.reformat(
+            format="yuv444p", dst_colorspace="ITU709", src_color_range=2, dst_color_range=1
+        ).to_ndarray()
+        luma, chroma = np.split(wait().astype(int), [size[1]])
+        np.testing.assert_allclose(luma, y.repeat(2, 0).repeat(2, 1), atol=1)
+        np.testing.assert_allclose(chroma, np.dstack([u, v]).reshape(len(u), -1), atol=1)

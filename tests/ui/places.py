@@ -2,21 +2,27 @@
 
 import numpy as np
 
-from viewfinder.catalog.resolve import catalogue
 from viewfinder.render.style import class_colour
+from viewfinder.ui.model_list import entries
 
 PANEL = 350
+VIEW_TAB, OPEN_FIELD, INT8, CALIBRATE = (100, 111), (200, 169), (158, 139), (270, 139)
+SCORE_ROW = 171  # in the View tab
 
 
-def row_of(name):
-    """Where the picker has a model's name. The user's own comes last."""
-    row, column = divmod([*catalogue(), name].index(name), 2)
-    return 90 + 137 * column, 139 + 22 * row
+def row_of(name, own=()):
+    """Where the picker has a model's name, when the user's `own` files are listed too."""
+    top, group = 184, None
+    for entry in entries(map(str, own)).values():
+        top += 18 + 20 * (entry.group != group)
+        group = entry.group
+        if entry.name == str(name):
+            return 120, top - 9
+    raise KeyError(name)
 
 
-def tick_of(name):
-    x, y = row_of(name)
-    return x - 64, y
+def tick_of(name, own=()):
+    return 22, row_of(name, own)[1]
 
 
 def where(pixels, colour):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import markers
 from tests.support.waiting import until
-from tests.ui.places import PANEL, row_of, shows_class, where
+from tests.ui.places import PANEL, SCORE_ROW, VIEW_TAB, shows_class, tick_of, where
 from viewfinder.catalog.resolve import Choice
 from viewfinder.ui import choices
 
@@ -67,7 +67,8 @@ def test_a_detectors_score_leaves_a_classifiers_answer(desktop, classifier, pict
     (home / "viewfinder/window.json").write_text(json.dumps(stored))
     desktop.open(picture)
     until(lambda: shows_class(desktop, 1))
-    desktop.click(300, row_of("kinds.toml")[1] + 90)  # its own Score
+    desktop.click(*VIEW_TAB)
+    desktop.click(300, SCORE_ROW)  # its own Score
     until(lambda: not shows_class(desktop, 1))
 
 
@@ -77,11 +78,10 @@ def test_a_cascade_outlasts_ticks_and_a_restart(desktop, model, classifier, pict
 
     process = desktop.open(picture, "-m", model, "-m", classifier, "--set", "kinds.on=markers")
     until(shows_sequel)
-    x, y = row_of("markers.cfg")
-    desktop.click(x - 64, y)
+    desktop.click(*(tick := tick_of(model, [model, classifier])))
     desktop.wait_for_title("kinds.toml on")
     until(lambda: shows_class(desktop, 1) and not shows_sequel())
-    desktop.click(x - 64, y)
+    desktop.click(*tick)
     until(shows_sequel)
     time.sleep(0.5)
     desktop.press("q")

@@ -10,7 +10,7 @@ from PIL import Image
 from tests.support import markers, media
 from tests.support.data import ROOT
 from tests.support.waiting import until
-from tests.ui.places import PANEL, marker_place, row_of, shows_class, where
+from tests.ui.places import PANEL, SCORE_ROW, VIEW_TAB, marker_place, shows_class, where
 from viewfinder.catalog.resolve import Choice
 from viewfinder.ui import theme
 
@@ -94,11 +94,12 @@ def test_a_shortcut_is_the_letter_on_the_key(
 
 
 def test_settings_are_remembered_and_saved_as_a_preset(desktop, model, picture, home):
-    process, last_row = desktop.open(picture, "-m", model), row_of("markers.cfg")[1]
+    process = desktop.open(picture, "-m", model)
     desktop.wait_for_title("markers.cfg on")
-    desktop.click(220, last_row + 90)
+    desktop.click(*VIEW_TAB)
+    desktop.click(220, SCORE_ROW)
     desktop.press("t")
-    desktop.click(70, last_row + 206)
+    desktop.click(70, SCORE_ROW + 116)
     desktop.type("porch")
     until(lambda: list(home.rglob("porch.toml")))
     time.sleep(0.5)
@@ -121,6 +122,6 @@ def test_a_plugins_section_of_the_panel_moves_its_line(desktop, model, picture):
 
     desktop.open(picture, "-m", model, "--track", "--plugin", ROOT / "plugins/line_counter.py")
     before = until(columns_of_the_line)
-    desktop.click(170, 111)
+    desktop.click(220, 111)
     desktop.click(130, 171)
     until(lambda: max(columns_of_the_line() or before) < min(before))

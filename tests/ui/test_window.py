@@ -9,7 +9,19 @@ from PIL import Image
 
 from tests.support import markers, media
 from tests.support.waiting import until
-from tests.ui.places import PANEL, marker_place, row_of, shows_class, tick_of, where
+from tests.ui.places import (
+    CALIBRATE,
+    INT8,
+    OPEN_FIELD,
+    PANEL,
+    SCORE_ROW,
+    VIEW_TAB,
+    marker_place,
+    row_of,
+    shows_class,
+    tick_of,
+    where,
+)
 from viewfinder.render.style import SIDE_COLOURS, class_colour
 from viewfinder.ui import theme
 
@@ -20,7 +32,7 @@ def test_a_click_switches_the_model(desktop, model, tiny, photos, tmp_path, monk
     process = desktop.open(tmp_path / "people.jpg", "-m", model)
     desktop.wait_for_title("markers.cfg on people.jpg")
     assert not shows_class(desktop, 0)
-    desktop.click(*row_of("yolov4-tiny"))
+    desktop.click(*row_of("yolov4-tiny", [model]))
     desktop.wait_for_title("yolov4-tiny on")
     until(lambda: shows_class(desktop, 0))
     desktop.xdotool("key", "q")
@@ -48,7 +60,7 @@ def test_a_failed_switch_shows_why_and_keeps_the_model(
     monkeypatch.setenv("VIEWFINDER_MODELS", str(tmp_path))
     desktop.open(picture, "-m", model)
     desktop.wait_for_title("markers.cfg on")
-    desktop.click(*row_of("yolov4"))
+    desktop.click(*row_of("yolov4", [model]))
     until(lambda: where(desktop.screen(), theme.ERROR).any())
     until(lambda: shows_class(desktop, 0))
     desktop.wait_for_title("markers.cfg on")
@@ -57,39 +69,76 @@ def test_a_failed_switch_shows_why_and_keeps_the_model(
 def test_a_failed_choice_does_not_spoil_the_next(desktop, model, picture, real_models, tmp_path):
     desktop.open(picture, "-m", model)
     desktop.wait_for_title("markers.cfg on")
-    desktop.click(255, row_of("markers.cfg")[1] + 30)  # INT8
+    desktop.click(*INT8)
     desktop.wait_for_message("--calibrate")
-    desktop.click(*row_of("faces"))
-    desktop.wait_for_title("faces on")
+    desktop.click(*row_of("hands", [model]))
+    desktop.wait_for_title("hands on")
     (tmp_path / "too many.txt").write_text("one\ntwo\n")
     desktop.drop(tmp_path / "too many.txt")
     desktop.wait_for_message("2 labels")
-    desktop.click(*tick_of("markers.cfg"))
-    desktop.wait_for_title("faces + markers.cfg on")
+    desktop.click(*tick_of(model, [model]))
+    desktop.wait_for_title("hands + markers.cfg on")
 
 
 def test_a_download_shows_its_progress_and_can_be_cancelled(
     desktop, server, model, picture, tmp_path, empty_cache
 ):
     def shows_progress():
-        return where(desktop.screen()[:120, PANEL:], theme.CHOSEN).sum() > 3000
+        return where(desktop.screen()[:44, PANEL:], theme.CHOSEN).sum() > 300
 
     server.flowing.clear()
     desktop.open(picture, "-m", server.card(tmp_path, model))
     until(lambda: shows_progress() and marker_place(desktop))
-    desktop.click(1020, 63)
+    desktop.click(1230, 22)
     until(lambda: not shows_progress())
     desktop.wait_for_title("No model on")
+
+
+def test_a_model_opens_by_its_path_and_a_message_leaves_the_picture_clear(desktop, model, tmp_path):
+    Image.fromarray(markers.picture(red=(0, 0, 320, 20))).save(tmp_path / "a.png")
+    desktop.open(tmp_path / "a.png", "-m", model, "--overlay", "none")
+    desktop.wait_for_title("markers.cfg on")
+    until(lambda: marker_place(desktop) == pytest.approx((477, 0, 676, 42), abs=2))
+    desktop.click(*OPEN_FIELD)
+    desktop.type("missing.onnx")
+    until(lambda: marker_place(desktop) == pytest.approx((499, 44, 632, 39), abs=2))
+    desktop.click(*OPEN_FIELD)
+    desktop.type(f"'{markers.write_model(tmp_path, 'my own')}'")
+    desktop.wait_for_title("my own.cfg on")
+
+
+def test_int8_is_calibrated_on_the_playing_source(desktop, tmp_path):
+    pictures = [markers.picture(red=(x, 80, x + 40, 120)) for x in range(0, 280, 10)]
+    video = media.write_video(tmp_path / "a.mp4", pictures)
+    process = desktop.open(video, "-m", markers.write_deep_model(tmp_path))
+    desktop.wait_for_title("markers.cfg on")
+    desktop.click(*CALIBRATE)
+    desktop.wait_for_message("in INT8 against FP32")
+    until(lambda: where(desktop.screen()[130:148, 148:168], theme.ACCENT).any())
+    assert process.poll() is None
+
+
+def test_a_tick_redacts_and_is_remembered(desktop, model, picture):
+    process = desktop.open(picture, "-m", model)
+    until(lambda: shows_class(desktop, 0))
+    desktop.click(*VIEW_TAB)
+    desktop.click(26, 436)
+    until(lambda: not marker_place(desktop))
+    desktop.press("q")
+    assert process.wait(30) == 0
+    desktop.open(picture)
+    until(lambda: (desktop.screen()[600, 500:1100] == 90).all())
+    assert not marker_place(desktop)
 
 
 def test_the_score_slider_acts_on_a_still_picture(desktop, model, picture):
     desktop.open(picture, "-m", model)
     desktop.wait_for_title("markers.cfg on")
     until(lambda: shows_class(desktop, 0))
-    slider = row_of("markers.cfg")[1] + 90
-    desktop.click(331, slider)
+    desktop.click(*VIEW_TAB)
+    desktop.click(331, SCORE_ROW)
     until(lambda: not shows_class(desktop, 0))
-    desktop.click(190, slider)
+    desktop.click(190, SCORE_ROW)
     until(lambda: shows_class(desktop, 0))
 
 
@@ -137,6 +186,10 @@ def test_sources_are_tiled_and_a_click_chooses_the_one_to_change(desktop, model,
     until(lambda: classes() == [[0], [1]])
     desktop.click(1100, 500)
     desktop.drop(tmp_path / "blue.png")
+    until(lambda: classes() == [[0], [2]])
+    desktop.xdotool("mousemove", 1100, 200, "sleep", 0.3, "click", "--repeat", 2, "--delay", 120, 1)
+    until(lambda: classes() == [[0], []] and marker_place(desktop)[2] > 70)
+    desktop.press("Escape")
     until(lambda: classes() == [[0], [2]])
 
 

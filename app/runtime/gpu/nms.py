@@ -31,7 +31,7 @@ def criteria_size(places: int, class_count: int) -> int:
 @lru_cache(maxsize=64)
 def packed_criteria(criteria: Criteria, place: tuple[float, ...], classes: int) -> bytes:
     """The score and the rivalry, the numbers of `place`, and then a bit for each class."""
-    score, overlap, exponent, wanted, by_class, _ = criteria
+    score, overlap, exponent, wanted, by_class, *_ = criteria
     limits = score, overlap, -1 if exponent is None else exponent, by_class
     bits = np.packbits([wanted is None or c in wanted for c in range(classes)], bitorder="little")
     return struct.pack(f"<3fi{len(place)}f", *limits, *place) + bytes(bits)

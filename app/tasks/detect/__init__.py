@@ -7,6 +7,7 @@ from .stage import Detector
 
 TASK = Task(
     name="detect",
+    title="Boxes",
     kind="boxes",
     card=("task", "detect"),
     read_network=read_network,

@@ -9,6 +9,8 @@ from ..contract import Memory, Output
 from ..placing import BatchGraphs, in_frame
 from ..runnable import Runnable
 
+_LEAST_REDACTED = 300  # objects, where a maker reports only the best ten
+
 
 class Detector:
     """A task that gives more than boxes overrides `_postprocess` and `_read`."""
@@ -17,7 +19,7 @@ class Detector:
 
     def __init__(self, stream: Stream, model: Runnable) -> None:
         self.name, self.labels, self.criteria = model.name, model.labels, model.criteria
-        self._model, self._best = model, slice(model.most_objects)
+        self._model = model
         network = stream.network(model.network, model.max_batch)
         self._warp = stream.warp(network.tensors["image"], model.normalisation)
         self._nms, after = self._postprocess(stream, network.tensors)
@@ -35,6 +37,8 @@ class Detector:
         return stream.nms(tensors["boxes"], tensors["scores"]), ()
 
     def submit(self, slots: Sequence[Slot], criteria: Criteria, memory: Memory) -> None:
+        count = self._model.most_objects
+        self._best = slice(max(count, _LEAST_REDACTED) if count and criteria.redacted else count)
         # Not the slots themselves, which would hold their frames.
         self._regions = [slot.region for slot in slots]
         self._frames = [slot.image.frame.size for slot in slots]

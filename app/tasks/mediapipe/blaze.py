@@ -47,7 +47,7 @@ class Blaze:
         self._frame_size = slots[0].region.size
         self._to_frame = tensor_to_frame(self._size, self._frame_size, self._letterbox)
         self._warp.set_params(slots, [as_mediapipe_samples(self._to_frame)])
-        self._weighted_nms.set_params(criteria.with_the_weak)
+        self._weighted_nms.set_params(criteria := criteria.with_the_weak)
         self._kept = slice(0 if criteria.classes == frozenset() else self._count)
         self._graph.launch()
 
@@ -82,6 +82,7 @@ class Blaze:
 
 TASK = Task(
     name="blaze",
+    title="Faces",
     kind="blaze",
     card=("stage", "blaze"),
     read_network=anchors.read_network,

@@ -37,6 +37,12 @@ class Crop(NamedTuple):
     def is_usable(self) -> bool:
         return 1 <= self.side <= 8 * MAX_SIDE and abs(self.centre) <= 8 * MAX_SIDE
 
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """The box that it would be if it were not rotated."""
+        x, y, half = self.centre.real, self.centre.imag, self.side / 2
+        return x - half, y - half, x + half, y + half
+
     def overlap(self, other: "Crop") -> float:
         """The IoU of two crops as if neither were rotated, as MediaPipe finds duplicates."""
         apart, reach = self.centre - other.centre, (self.side + other.side) / 2

@@ -51,4 +51,4 @@ class FaceMesh(Landmarks):
 
 
 _FAMILY = Family(_POINTS, detector_keypoints=2, objects=1, gives_logit=True)
-TASK = _FAMILY.task("face-mesh", ("task", "face-mesh"), FaceMesh)
+TASK = _FAMILY.task("face-mesh", "Faces", ("task", "face-mesh"), FaceMesh)

@@ -37,10 +37,15 @@ class Family(NamedTuple):
     gives_logit: bool = False  # for its presence, rather than a probability
 
     def task(
-        self, name: str, card: tuple[str, str], stage: Callable[[Stream, Runnable], Stage]
+        self,
+        name: str,
+        title: str,
+        card: tuple[str, str],
+        stage: Callable[[Stream, Runnable], Stage],
     ) -> Task:
         return Task(
             name=name,
+            title=title,
             kind="landmarks",
             card=card,
             read_network=_read_network,

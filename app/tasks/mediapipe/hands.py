@@ -57,4 +57,6 @@ class Hands(Landmarks):
         return {"handedness": sides, **super().extras(sightings, landmarks)}
 
 
-TASK = Family(21, detector_keypoints=3, objects=2).task("hands", ("stage", "hands"), Hands)
+TASK = Family(21, detector_keypoints=3, objects=2).task(
+    "hands", "Keypoints", ("stage", "hands"), Hands
+)

@@ -100,21 +100,31 @@ class Landmarks:
     def collect(self) -> Output:
         for _ in self._work:
             pass
-        return Output([self._found], [self._invalid], self._seconds)
+        return Output([self._found], [self._invalid], self._seconds, unlisted=self._unlisted)
 
     def _launches(self, slot: Slot, criteria: Criteria, memory: Memory) -> Iterator[None]:
         """One frame's work, pausing after each launch."""
         self._invalid, frame = 0, slot.image.frame
+        self._unlisted: Floats | None = None
         wanted = 0 if criteria.classes == frozenset() else self._count
         tracks = _distinct(memory.get("tracks", ()), wanted)
         threshold = min(criteria.score, _FOLLOWED_ABOVE)
         # The same frame again, as after a slider has moved, is searched again.
         is_resting = 0 < frame.number - memory.get("searched", 0) < self.search_interval
-        if len(tracks) < wanted and not (tracks and is_resting):
-            memory["searched"] = frame.number
+        is_searching = len(tracks) < wanted and not (tracks and is_resting)
+        if is_searching or criteria.redacted:
             self._detector.submit([slot], criteria._replace(score=threshold, track=False), {})
             yield
-            tracks = _distinct([*tracks, *self._detected(tracks)], wanted)
+            points, scores, self._invalid, seconds = self._detector.collect_points()
+            add_seconds(self._seconds, seconds)
+            self.detections += 1
+            if criteria.redacted:  # all of them, though only `count` are followed
+                bounds = [self.first_crop(as_complex(own)).bounds for own in points]
+                self._unlisted = np.array(bounds, np.float32).reshape(-1, 4)
+            if is_searching:
+                memory["searched"] = frame.number
+                new = self._new_tracks(points[scores > threshold], tracks)
+                tracks = _distinct([*tracks, *new], wanted)
         memory["tracks"], sightings = [], list[Sighting]()
         for start in range(0, len(tracks), self._batch):
             batch = tracks[start : start + self._batch]
@@ -132,10 +142,7 @@ class Landmarks:
         least = criteria.with_the_weak.score
         self._found = self._objects([s for s in sightings if s.score > least], frame.size)
 
-    def _detected(self, tracks: Sequence[Track]) -> list[Track]:
-        points, _, self._invalid, seconds = self._detector.collect_points()
-        add_seconds(self._seconds, seconds)
-        self.detections += 1
+    def _new_tracks(self, points: Floats, tracks: Sequence[Track]) -> list[Track]:
         tracked = [track.landmarks for track in tracks if track.landmarks is not None]
         crops = [
             self.first_crop(detection)

@@ -76,4 +76,6 @@ class Pose(Landmarks):
         return smooth if self.settings.smooth else landmarks
 
 
-TASK = Family(39, detector_keypoints=2, objects=1).task("blazepose", ("stage", "pose"), Pose)
+TASK = Family(39, detector_keypoints=2, objects=1).task(
+    "blazepose", "Keypoints", ("stage", "pose"), Pose
+)

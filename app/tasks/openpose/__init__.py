@@ -27,4 +27,11 @@ def head(raw: Raw) -> ModelSpec:
     raise misfit(raw.outputs, f"openpose is {OPENPOSE_MAPS} maps")
 
 
-TASK = Task(name="openpose", kind="openpose", read_network=read_network, head=head, stage=OpenPose)
+TASK = Task(
+    name="openpose",
+    title="Keypoints",
+    kind="openpose",
+    read_network=read_network,
+    head=head,
+    stage=OpenPose,
+)

@@ -1,0 +1,38 @@
+"""Which classes of which models a list of names to redact stands for."""
+
+import difflib
+from collections.abc import Collection, Sequence
+
+from ..core.errors import ViewfinderError
+from ..core.files import some
+from ..engines.built import BuiltModel
+from ..tasks import TASKS
+
+
+def redactable(models: Sequence[BuiltModel]) -> list[BuiltModel]:
+    """Those that say where an object is, as a classifier does not."""
+    return [built for built in models if built.task is not TASKS["classify"]]
+
+
+def redacted_classes(
+    models: Sequence[BuiltModel], names: Collection[str]
+) -> dict[str, frozenset[int]]:
+    """The class ids of each model that has any of these labels, in any letter case."""
+    wanted, finders = {name.casefold() for name in names}, redactable(models)
+    labels = [*dict.fromkeys(label for built in finders for label in built.labels)]
+    if missing := sorted(wanted - {label.casefold() for label in labels}):
+        known = some(difflib.get_close_matches(missing[0], labels) or labels, 8)
+        raise ViewfinderError(
+            f"No model finds {missing[0]!r}, so it cannot be redacted. Run one that does as well"
+            + (f", or redact one of {known}." if known else ".")
+        )
+    classes = {}
+    for built in finders:
+        if ids := [n for n, label in enumerate(built.labels) if label.casefold() in wanted]:
+            if built.settings.count and not built.detector:  # a detector of crops finds the rest
+                raise ViewfinderError(
+                    f"{built.name} reports only its best {built.settings.count}, so redaction "
+                    "would miss the others. Leave its setting count out."
+                )
+            classes[built.name] = frozenset(ids)
+    return classes
