@@ -1,33 +1,34 @@
-"""Ids that last from frame to frame, for any model, after ByteTrack (Zhang et al., 2022).
+"""Ids that last from frame to frame, for any model, from its boxes alone.
 
-Objects above the score threshold are matched to tracks first. Weaker ones, as of somebody half
-hidden, may then carry on a track that was seen in the last frame, but never start one. A track
-gets its id when it is seen a second time, or at once in the first frame; until then it has 0.
+As in ByteTrack (Zhang et al., 2022), an object under the score threshold, as of somebody half
+hidden, may carry on a track that was seen in the last frame, but never starts one. A track has the
+id 0 until it has lasted for a time that is longer the lower its score. All times are in seconds
+and not in frames, so that the rate may be low and uneven.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import accumulate, pairwise
+from math import prod
+from typing import NamedTuple
 
-import lap
 import numpy as np
-from numpy.typing import NDArray
 
-from ..core.boxes import iou
 from ..core.frame import Floats
 from ..core.geometry import Size
 from ..core.objects import Objects
 from . import motion
-
-Indices = NDArray[np.intp]
+from .matching import Candidates, Detections, Indices, match
+from .motion import Doubles
 
 TRAIL = 30  # sightings
 _LOST_SECONDS = 1.0
-_LEAST_OVERLAP, _LEAST_WEAK_OVERLAP = 0.2, 0.5
-_CLASS_CHANGE = 0.4  # taken off the overlap: a car may flicker to a truck, but not pass its id on
-# Far below any gain of the first matching, so that one assignment does the work of three in a row.
-_LATER = 1e-6
+# Tracks must age under a clock that stands or goes back, and not fly off after a stall.
+_SHORTEST_STEP, _LONGEST_STEP = 1 / 120, 3.0
+
+# A table's rows: those of the Kalman filters' states, and then these.
+_FILTER_ROWS = prod(motion.SHAPE)
+_ID, _CLASS, _AGE, _UNSEEN, _MISSES, _ROWS = range(_FILTER_ROWS, _FILTER_ROWS + 6)
 
 
 @dataclass
@@ -42,36 +43,35 @@ class Ids:
 
 
 class _Tracks(NamedTuple):
-    """Parallel arrays, whose last axis counts the tracks."""
+    """Tracks, with all but their trails in one table, so that one call moves all their fields."""
 
-    states: Floats  # of the Kalman filters
-    trails: Floats  # [2, TRAIL, tracks]
-    ids: NDArray[np.int32]
-    classes: NDArray[np.int32]
-    seen: NDArray[np.float64]  # when, last
-    is_shown: NDArray[np.bool_]  # in the last frame; the others are lost
+    table: Doubles  # [_ROWS, tracks]
+    trails: Floats  # [tracks, TRAIL, 2]
 
     @classmethod
-    def started(cls, boxes: Floats) -> "_Tracks":
-        states, unset = motion.started(boxes), np.zeros(len(boxes), np.int32)
-        trails = states[motion.PLACE, :2, None].repeat(TRAIL, axis=1)
-        return cls(states, trails, unset, unset, np.zeros(len(boxes)), unset == 0)
+    def started(cls, places: Doubles, ages: Doubles) -> "_Tracks":
+        table = np.zeros((_ROWS, len(ages)))
+        table[:_FILTER_ROWS] = motion.started(places).reshape(_FILTER_ROWS, -1)
+        table[_AGE] = ages
+        return cls(table, places[:2].T.astype(np.float32)[:, None].repeat(TRAIL, 1))
 
     @classmethod
     def joined(cls, parts: Sequence["_Tracks"]) -> "_Tracks":
         if len(parts) == 1:
             return parts[0]
-        fields: Iterable[Any] = zip(*parts, strict=True)
-        return cls(*[np.concatenate(arrays, -1) for arrays in fields])
+        tables, trails = zip(*parts, strict=True)
+        return cls(np.concatenate(tables, 1), np.concatenate(trails))
 
-    def only(self, rows: Indices) -> "_Tracks":
-        return self._each(lambda array: array.take(rows, -1))
+    @property
+    def states(self) -> Doubles:
+        """A view of the Kalman filters' rows."""
+        return self.table[:_FILTER_ROWS].reshape(*motion.SHAPE, -1)
 
-    def view(self, rows: slice) -> "_Tracks":
-        return self._each(lambda array: array[..., rows])
+    def only(self, indices: Indices) -> "_Tracks":
+        return _Tracks(self.table.take(indices, 1), self.trails.take(indices, 0))
 
-    def _each(self, change: Callable[[Any], Any]) -> "_Tracks":
-        return _Tracks(*map(change, self))
+    def view(self, span: slice) -> "_Tracks":
+        return _Tracks(self.table[:, span], self.trails[span])
 
 
 class Tracker:
@@ -80,7 +80,7 @@ class Tracker:
     def __init__(self, ids: Ids, frame: Size) -> None:
         self.ids, self.frame = ids, frame
         self.time: float | None = None  # of the last frame
-        self.tracks = _Tracks.started(np.empty((0, 4), np.float32))
+        self.tracks = _Tracks.started(np.empty((4, 0)), np.empty(0))
 
     def follow(self, objects: Objects, time: float, threshold: float) -> Objects:
         """The objects above the threshold, and weaker ones that carry a track on, with ids."""
@@ -88,7 +88,7 @@ class Tracker:
 
     def alive(self) -> set[int]:
         """The ids of the tracks that are shown, or lost but not yet ended."""
-        return set(self.tracks.ids.tolist()) - {0}
+        return set(self.tracks.table[_ID].astype(int).tolist()) - {0}
 
 
 class Update(NamedTuple):
@@ -100,26 +100,10 @@ class Update(NamedTuple):
 
     @property
     def elapsed(self) -> float:
-        """The seconds over which its tracks have moved on."""
-        return min(max(self.time - (self.tracker.time or 0), 0), _LOST_SECONDS)
-
-
-class _Detections(NamedTuple):
-    """The objects of all updates, end to end."""
-
-    boxes: Floats
-    classes: NDArray[np.int32]
-    is_strong: NDArray[np.bool_]
-    owners: Indices  # which update each is of
-
-    @classmethod
-    def joined(cls, parts: Sequence[Objects], threshold: float) -> "_Detections":
-        return cls(
-            np.concatenate([objects.boxes for objects in parts]),
-            np.concatenate([objects.classes for objects in parts]),
-            np.concatenate([objects.scores for objects in parts]) > threshold,
-            np.arange(len(parts)).repeat([*map(len, parts)]),
-        )
+        """The seconds since the last frame. The first counts as long, so all in it get ids."""
+        if self.tracker.time is None:
+            return _LONGEST_STEP
+        return min(max(self.time - self.tracker.time, _SHORTEST_STEP), _LONGEST_STEP)
 
 
 def follow_all(updates: Sequence[Update], threshold: float) -> list[Objects]:
@@ -128,140 +112,91 @@ def follow_all(updates: Sequence[Update], threshold: float) -> list[Objects]:
     Tracking's time goes into the number of NumPy calls and not into their sizes: most let go of
     Python's lock, and must win it back from every capture thread. So a batch makes them once.
     """
-    found = _Detections.joined([update.objects for update in updates], threshold)
+    found = _detections([update.objects for update in updates], threshold)
     tracks = _Tracks.joined([update.tracker.tracks for update in updates])
-    owners = np.arange(len(updates)).repeat([len(one.tracker.tracks.ids) for one in updates])
-    times = np.array([update.time for update in updates])
+    counts = [len(update.tracker.tracks.trails) for update in updates]
+    sources, elapsed = np.arange(len(updates)), np.array([update.elapsed for update in updates])
+    owners, finders = sources.repeat(counts), sources.repeat(found.counts)
 
-    tracks.states[motion.SPEED, 2:] *= tracks.is_shown  # or a lost box would shrink away
-    motion.advance(tracks.states, np.array([one.elapsed for one in updates], np.float32)[owners])
-    is_recent = abs(times[owners] - tracks.seen) <= _LOST_SECONDS
-    track_of = _match(found, tracks, owners, is_recent)
+    table, states, seconds = tracks.table, tracks.states, elapsed[owners]
+    motion.advance(states, seconds)
+    has_id, was_shown = table[_ID] > 0, table[_MISSES] == 0
+    table[_AGE : _UNSEEN + 1] += seconds
+    table[_MISSES] += 1
+    matched, rows = match(found, Candidates(states, table[_CLASS], has_id, was_shown, counts))
 
-    [matched] = (track_of >= 0).nonzero()
-    states = tracks.states.take(rows := track_of[matched], -1)
-    motion.correct(states, found.boxes.take(matched, 0))
-    tracks.states[..., rows] = states
-    is_lost = is_recent & (tracks.ids > 0)  # one that was seen just once is dropped
+    # Every track outlives one miss, however long the frames are apart.
+    is_lost = was_shown | (has_id & (table[_UNSEEN] <= _LOST_SECONDS))
     is_lost[rows] = False
-
-    is_first = np.array([update.tracker.time is None for update in updates])
-    is_confirmed = (track_of >= 0) | is_first[found.owners]
+    track_of = np.full(len(finders), -1)
+    track_of[matched] = rows
     [new] = (found.is_strong & (track_of < 0)).nonzero()
     if len(new):
-        track_of[new] = len(owners) + np.arange(len(new))
-        tracks = _Tracks.joined([tracks, _Tracks.started(found.boxes[new])])
+        # A newcomer may have been there ever since the last frame.
+        newcomers = _Tracks.started(found.places.take(new, 1), elapsed[finders[new]])
+        tracks = _Tracks.joined([tracks, newcomers])
+        track_of[new] = np.arange(len(owners), len(tracks.trails))
 
     [shown], [lost] = (track_of >= 0).nonzero(), is_lost.nonzero()
-    tracks.is_shown[lost] = False
-    kept = tracks.only(np.concatenate([track_of[shown], lost]))
+    kept, finders = tracks.only(np.concatenate([track_of[shown], lost])), finders[shown]
     sighted = kept.view(slice(len(shown)))
-    _note_sightings(sighted, found.classes[shown], times[found.owners[shown]])
-    for row in (is_confirmed[shown] & (sighted.ids == 0)).nonzero()[0]:
-        sighted.ids[row] = updates[found.owners[shown[row]]].tracker.ids.take()
+    for row in _note_sightings(sighted, found, shown).tolist():
+        sighted.table[_ID, row] = updates[finders[row]].tracker.ids.take()
 
-    _hand_back(updates, kept, np.concatenate([found.owners[shown], owners[lost]]))
-    return _tracked_objects(updates, sighted, shown, found.owners[shown])
+    if len(updates) == 1:
+        updates[0].tracker.tracks, updates[0].tracker.time = kept, updates[0].time
+    else:
+        _hand_back(updates, kept, np.concatenate([finders, owners[lost]]))
+    return _tracked_objects(updates, sighted, found, shown, finders)
 
 
-def _match(
-    found: _Detections, tracks: _Tracks, owners: Indices, is_recent: NDArray[np.bool_]
-) -> Indices:
-    """For each detection its track, which is one of its own source's, or -1."""
-    expected = motion.expected_boxes(tracks.states)
-    finds, rows = _touching(found.boxes, found.owners, expected, owners)
-    fits = iou(found.boxes.T.take(finds, 1), expected.T.take(rows, 1))
-    fits -= _CLASS_CHANGE * (found.classes[finds] != tracks.classes[rows])
-    is_known, was_shown = tracks.ids[rows] > 0, tracks.is_shown[rows]
-    priority = np.where(is_known, 1, _LATER) * (was_shown | is_recent[rows])
-    gains = np.where(
-        found.is_strong[finds],
-        (fits - _LEAST_OVERLAP) * priority,
-        (fits - _LEAST_WEAK_OVERLAP) * _LATER * (is_known & was_shown),
+def _detections(parts: Sequence[Objects], threshold: float) -> Detections:
+    arrays = [(objects.boxes, objects.scores, objects.classes) for objects in parts]
+    boxes, scores, classes = (
+        arrays[0] if len(parts) == 1 else map(np.concatenate, zip(*arrays, strict=True))
     )
-    [pays] = (gains > 0).nonzero()
-    chosen = pays[_assign(finds[pays], rows[pays], gains[pays], owners[rows[pays]])]
-    track_of = np.full(len(found.boxes), -1)
-    track_of[finds[chosen]] = rows[chosen]
-    return track_of
+    corners, counts = boxes.T.copy(), [*map(len, parts)]
+    return Detections(corners, motion.centred(corners), scores, classes, scores > threshold, counts)
 
 
-def _touching(
-    boxes: Floats, owners: Indices, others: Floats, their_owners: Indices
-) -> tuple[Indices, Indices]:
-    """The pairs of a box and another of the same owner that intersect, which few do."""
-    if not (len(boxes) and len(others)):
-        return owners[:0], owners[:0]
-    count = max(owners[-1], their_owners[-1]) + 1
-    ours, our_starts = _padded(boxes, owners, count)
-    theirs, their_starts = _padded(others, their_owners, count)
-    ours, theirs = ours[..., None], theirs[:, :, None]
-    across, down = (ours[:2] < theirs[2:]) & (ours[2:] > theirs[:2])
-    owner, our_row, their_row = np.unravel_index(np.flatnonzero(across & down), across.shape)
-    return our_starts[owner] + our_row, their_starts[owner] + their_row
-
-
-def _padded(boxes: Floats, owners: Indices, count: int) -> tuple[Floats, Indices]:
-    """The boxes as [4, owners, most boxes], filled up with NaN, and where each owner's start."""
-    starts = owners.searchsorted(np.arange(count))
-    if count == 1:
-        return boxes.T.copy()[:, None], starts
-    rows = np.arange(len(owners)) - starts[owners]
-    padded = np.full((4, count, rows.max() + 1), np.nan, np.float32)
-    padded[:, owners, rows] = boxes.T
-    return padded, starts
-
-
-def _assign(finds: Indices, rows: Indices, gains: NDArray[Any], owners: Indices) -> Indices:
-    """Which pairs have the largest sum of gains, and share no detection and no track."""
-    if np.bincount(finds).max(initial=0) <= 1 and np.bincount(rows).max(initial=0) <= 1:
-        return np.arange(len(gains))
-    [sources] = np.bincount(owners).nonzero()
-    problems, starts = sources.searchsorted(owners), owners.searchsorted(sources)
-
-    def renumbered(indices: Indices) -> Indices:
-        """From 0 in each source's problem, and with no gaps, since the solver's time is cubic."""
-        ranks: Indices = (np.bincount(indices) > 0).cumsum()[indices]
-        return ranks - np.minimum.reduceat(ranks, starts)[problems]
-
-    finds, rows = renumbered(finds), renumbered(rows)
-    side = max(finds.max(), rows.max()) + 1
-    costs = np.zeros((len(starts), side, side))
-    costs[problems, finds, rows] = -gains
-    partners = np.array([lap.lapjv(own, return_cost=False)[0] for own in costs])
-    return np.flatnonzero(partners[problems, finds] == rows)
-
-
-def _note_sightings(tracks: _Tracks, classes: NDArray[np.int32], times: NDArray[Any]) -> None:
-    tracks.classes[:], tracks.seen[:], tracks.is_shown[:] = classes, times, True
-    tracks.trails[:, :-1] = tracks.trails[:, 1:]
-    tracks.trails[:, -1] = tracks.states[motion.PLACE, :2]
+def _note_sightings(tracks: _Tracks, found: Detections, shown: Indices) -> Indices:
+    """Correct the tracks by those detections, and say which of them have now earned an id."""
+    (table, trails), states = tracks, tracks.states
+    motion.correct(states, found.places.take(shown, 1))
+    table[_CLASS], table[_UNSEEN : _MISSES + 1] = found.classes[shown], 0
+    trails[:, :-1] = trails[:, 1:]
+    trails[:, -1] = states[motion.PLACE, :2].T
+    # False detections are mostly brief and score low: 0.9 waits for 0.1 s, and 0.3 for 0.7 s.
+    return np.nonzero((table[_ID] == 0) & (table[_AGE] >= 1 - found.scores[shown]))[0]
 
 
 def _spans(owners: Indices, count: int) -> list[slice]:
-    """Where each of so many owners' rows lie, in a list that is sorted by owner."""
-    starts = owners.searchsorted(np.arange(count + 1)).tolist()
-    return [slice(start, end) for start, end in pairwise(starts)]
+    """Where each of so many owners' rows lie, once they are sorted by owner."""
+    ends = accumulate(np.bincount(owners, minlength=count).tolist(), initial=0)
+    return [slice(start, end) for start, end in pairwise(ends)]
 
 
 def _hand_back(updates: Sequence[Update], tracks: _Tracks, owners: Indices) -> None:
-    if len(updates) > 1:
-        order = owners.argsort(kind="stable")
-        tracks, owners = tracks.only(order), owners[order]
+    tracks = tracks.only(owners.argsort(kind="stable"))
     for (tracker, _, time), span in zip(updates, _spans(owners, len(updates)), strict=True):
         tracker.tracks, tracker.time = tracks.view(span), time
 
 
 def _tracked_objects(
-    updates: Sequence[Update], tracks: _Tracks, detections: Indices, owners: Indices
+    updates: Sequence[Update], tracks: _Tracks, found: Detections, shown: Indices, owners: Indices
 ) -> list[Objects]:
     """Each update's share of those detections, with the ids, trails and boxes of their tracks."""
-    far_corners = np.array([update.tracker.frame * 2 for update in updates], np.float32)
-    corners = np.maximum(motion.expected_boxes(tracks.states), 0, order="C")
-    boxes, trails = np.minimum(corners, far_corners[owners]), tracks.trails.T.copy()
-    results, first, ids = [], 0, tracks.ids.copy()
+    # A smoothed box leaves the frame no further than the detection does.
+    detected = found.corners.take(shown, 1)
+    frames = np.array([update.tracker.frame for update in updates]).T.take(owners, 1)
+    smooth = motion.corners(tracks.states[motion.PLACE]).reshape(2, 2, -1)
+    smooth = np.maximum(smooth, np.minimum(detected[:2], 0))
+    smooth = np.minimum(smooth, np.maximum(detected[2:], frames))
+    boxes = smooth.reshape(4, -1).T.astype(np.float32, order="C")
+    ids, trails = tracks.table[_ID].astype(np.int32), tracks.trails.copy()
+    results, first = [], 0
     for (_, given, _), span in zip(updates, _spans(owners, len(updates)), strict=True):
-        objects, first = given.only(detections[span] - first), first + len(given)
+        objects, first = given.only(shown[span] - first), first + len(given)
         # A box that holds one of these must stay around it.
         is_plain = objects.masks is None and objects.keypoints is None and objects.corners is None
         own_boxes = boxes[span] if is_plain else objects.boxes

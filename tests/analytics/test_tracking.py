@@ -1,4 +1,5 @@
 import json
+from copy import deepcopy
 
 import cv2
 import numpy as np
@@ -11,8 +12,8 @@ from viewfinder import Objects, Pipeline
 from viewfinder.analytics import motion
 from viewfinder.analytics.tracking import Ids, Tracker, Update, follow_all
 
-# The better of supervision 0.26.1 and trackers 2.6.1, as benchmarks/tracking.py prints them.
-PEERS = {"TUD-Campus": (59.6, 66.6), "TUD-Stadtmitte": (71.4, 76.0)}
+# IDF1 on the second half of MOT17-10, by the step between frames: the best of trackers 2.6.1.
+PEERS = {1: 71.2, 6: 58.9, 15: 39.2}
 
 
 def objects(rows):
@@ -35,14 +36,59 @@ def ids_of(frames):
     ]
 
 
-@pytest.mark.parametrize("sequence", mot.SEQUENCES)
-def test_it_scores_as_published_trackers_do(extra_data, sequence):
-    folder, tracker, tracks = extra_data / "tracking" / sequence, Tracker(Ids(), (640, 480)), []
-    for number, rows in enumerate(mot.frames(folder / "det.txt")):
-        found = tracker.follow(objects(rows * [1, 1, 1, 1, 1, 0]), number / mot.RATE, 0.25)
-        tracks.append((found.boxes[found.tracks > 0], found.tracks[found.tracks > 0]))
-    scores = mot.mota_and_idf1(mot.frames(folder / "gt.txt"), tracks)
-    assert np.all(scores >= np.subtract(PEERS[sequence], 1)), scores
+def traffic(random, time):
+    """Rows and names of cars in two lanes, at two lengths a second."""
+    cars = [(lane, number) for lane in (0, 1) for number in range(8)]
+    rows, names = [], []
+    for lane, number in cars:
+        driven = 240 * (time - 2.5 * number - lane)
+        if 0 < driven < 1700:
+            left, top = (1700 - driven if lane else driven), 300 + 110 * lane
+            box = np.add([left, top, left + 120, top + 60], random.normal(0, 2, 4))
+            rows.append([*box, random.uniform(0.55, 0.9), 0])
+            names.append((lane, number))
+    return rows, names
+
+
+@pytest.mark.parametrize("sequence", mot.TUD)
+def test_it_keeps_its_scores_on_tud(extra_data, sequence):
+    clip = mot.tud(sequence)
+    scores = mot.mota_and_idf1(clip.truths, mot.tracked(clip))
+    assert np.all(scores >= mot.TUD[sequence]), scores
+
+
+@pytest.mark.parametrize("step", PEERS)
+def test_it_scores_as_the_best_peer_does_on_mot17(extra_data, step):
+    clip = mot.mot17("MOT17-10").thinned(step)
+    assert mot.mota_and_idf1(clip.truths, mot.tracked(clip))[1] >= PEERS[step] - 1
+
+
+@pytest.mark.parametrize("gaps", [(1 / 30,), (0.2,), (0.5,), (1 / 30, 0.1, 0.3, 0.6)])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_car_has_one_id_at_low_and_uneven_rates(gaps, seed):
+    random, tracker, time = np.random.default_rng(seed), Tracker(Ids(), (1920, 1080)), 0
+    sightings = []
+    while (time := time + random.choice(gaps)) < 25:
+        rows, names = traffic(random, time)
+        sightings += zip(names, tracker.follow(objects(rows), time, 0.5).tracks, strict=True)
+    named = [(name, track) for name, track in sightings if track]
+    assert len(set(named)) == len({track for _, track in named}) == 16
+    assert len(named) > 0.9 * len(sightings)
+
+
+@pytest.mark.parametrize("rate", [30, 10])
+def test_a_box_that_darts_about_keeps_its_id(rate):
+    tracker = Tracker(Ids(), (1920, 1080))
+    for time in np.arange(0, 5, 1 / rate):
+        left, top = 500 + 120 * np.sin(4 * time), 500 + 80 * np.sin(5 * time)
+        found = tracker.follow(objects([left, top, left + 100, top + 100, 0.9, 0]), time, 0.5)
+        assert list(found.tracks) == [1]
+
+
+@pytest.mark.parametrize("step", [1, 15, 30, 150])
+def test_a_track_outlives_a_miss_at_any_rate(step):
+    frames = {n * step: [] if n == 4 else [walker(n * step, speed=1)] for n in range(7)}
+    assert ids_of(frames) == [[1]] * 4 + [[]] + [[1]] * 2
 
 
 def test_a_weak_box_carries_a_track_on_but_starts_none():
@@ -51,9 +97,19 @@ def test_a_weak_box_carries_a_track_on_but_starts_none():
     assert ids_of(frames) == [[1]] * 50
 
 
-def test_a_newcomer_is_shown_at_once_and_named_when_seen_again():
-    frames = {0: [], 1: [walker(0)], 2: [], 3: [walker(9)], 4: [walker(10)], 5: [walker(11)]}
-    assert ids_of(frames) == [[], [None], [], [None], [1], [1]]
+@pytest.mark.parametrize(("score", "step", "waits"), [(0.95, 1, 1), (0.32, 1, 20), (0.32, 15, 1)])
+def test_a_newcomer_is_shown_at_once_and_named_the_sooner_the_surer(score, step, waits):
+    tracker = Tracker(Ids(), (1920, 1080))
+    tracker.follow(objects([]), 0, 0.25)
+    numbers = range(step, 60, step)
+    found = [tracker.follow(objects(walker(n, score, speed=3)), n / 30, 0.25) for n in numbers]
+    assert [one.tracks[0] for one in found] == [0] * waits + [1] * (len(found) - waits)
+    np.testing.assert_allclose(found[waits].trails[0, 0], [125 + 3 * step, 110])
+
+
+def test_a_flicker_gets_no_id():
+    frames = {n: [walker(0, 0.6)] if n % 8 > 3 else [] for n in range(60)}
+    assert not any(track for frame in ids_of(frames) for track in frame)
 
 
 def test_dropped_frames_are_bridged_by_time():
@@ -67,27 +123,63 @@ def test_a_hidden_object_is_remembered_for_a_second(hidden, last):
     assert ids_of(frames)[-1] == [last]
 
 
+@pytest.mark.parametrize("step", [1 / 30, 0, -1])
+def test_an_id_is_alive_until_its_track_ends_whatever_the_clock_does(step):
+    tracker, alive = Tracker(Ids(), (1920, 1080)), []
+    for number in range(150):
+        tracker.follow(objects([] if number else walker(0)), number * step, 0.5)
+        alive.append(tracker.alive())
+    assert alive[:30] == [{1}] * 30 and alive[-1] == set()
+
+
+def test_another_class_nearby_does_not_inherit_an_id():
+    frames = {n: [walker(0)] if n < 10 else [walker(3, class_id=1)] for n in range(20)}
+    assert ids_of(frames)[-1] == [2]
+
+
+def test_a_box_leaves_the_frame_no_further_than_its_detection():
+    tracker = Tracker(Ids(), (200, 200))
+    for number in range(20):
+        box = [max(100 - 10 * number, 0), 150, 250 - 10 * number, 230]
+        [[left, _, _, bottom]] = tracker.follow(objects([*box, 0.9, 0]), number / 30, 0.5).boxes
+        assert left >= 0 and bottom == pytest.approx(230)
+
+
+def test_a_copy_goes_on_by_itself():
+    tracker = Tracker(Ids(), (1920, 1080))
+    tracker.follow(objects(walker(0)), 0, 0.5)
+    twins = deepcopy(tracker), tracker
+    first, second = (one.follow(objects(walker(1)), 0.1, 0.5) for one in twins)
+    np.testing.assert_array_equal(first.trails, second.trails)
+
+
 def test_two_that_cross_keep_their_ids_and_a_class_may_flicker():
     frames = {n: [walker(n, class_id=n == 30), walker(n - 41, speed=-8)] for n in range(40)}
     assert ids_of(frames) == [[1, 2]] * 40
 
 
-def test_the_filter_is_opencvs_kalman_filter():
-    random, sides = np.random.default_rng(0), np.array([50.0, 120] * 2)
+def test_the_filter_is_opencvs_kalman_filter_with_adaptive_noise():
+    random, sides = np.random.default_rng(0), np.array([50.0, 120])
+
+    def noise(*deviations):
+        return np.diag(np.repeat(deviations, 2) ** 2 * sides.prod())
+
     kalman = cv2.KalmanFilter(8, 4, 0, cv2.CV_64F)
-    kalman.measurementMatrix, kalman.measurementNoiseCov = np.eye(4, 8), np.diag((sides / 20) ** 2)
-    kalman.statePost = np.array([25.0, 60, 50, 120, 0, 0, 0, 0])[:, None]
-    kalman.errorCovPost = np.diag(np.concatenate([sides / 10, sides / 16]) ** 2)
-    states = motion.started(np.float32([[0, 0, 50, 120]]))
-    for frames in random.integers(1, 5, 20):
-        corner = states[motion.PLACE, :2, 0] + random.normal(0, 9, 2)
-        kalman.transitionMatrix = np.eye(8) + frames * np.eye(8, k=4)
-        kalman.processNoiseCov = frames * np.diag(np.concatenate([sides / 20, sides / 160]) ** 2)
-        kalman.predict()
-        kalman.correct(np.array([*corner + sides[:2] / 2, *sides[:2]])[:, None])
-        motion.advance(states, frames / 30)
-        motion.correct(states, np.float32([[*corner, *corner + sides[:2]]]))
-        np.testing.assert_allclose(states[:2].ravel(), kalman.statePost.ravel(), atol=0.01)
+    kalman.measurementMatrix, kalman.measurementNoiseCov = np.eye(4, 8), noise(0.07, 0.1)
+    kalman.statePost = np.array([25.0, 60, *sides, 0, 0, 0, 0])[:, None]
+    kalman.errorCovPost = noise(1, 1, 1.5, 0.15)
+    states = motion.started(kalman.statePost[:4])
+    for seconds in random.uniform(0.03, 0.5, 20):
+        centre = states[motion.PLACE, :2, 0] + random.normal(0, 9, 2)
+        measured = np.array([*centre, *sides])[:, None]
+        kalman.transitionMatrix = np.eye(8) + seconds * np.eye(8, k=4)
+        kalman.processNoiseCov = seconds * noise(0.15, 0.2, 0.15, 0.03)
+        expected = kalman.predict().copy()
+        corrections = (kalman.correct(measured) - expected).ravel()
+        kalman.errorCovPost = kalman.errorCovPost + np.diag(np.repeat([2, 1], 4) * corrections**2)
+        motion.advance(states, seconds)
+        motion.correct(states, measured)
+        np.testing.assert_allclose(states[:2].ravel(), kalman.statePost.ravel(), atol=1e-6)
 
 
 ROW = st.tuples(*[st.floats(0, 99)] * 4, st.floats(0.1, 1), st.integers(0, 1))
@@ -132,7 +224,7 @@ def test_a_detector_hands_its_weak_boxes_to_the_tracker(backend, model):
         assert 0.1 < found[2][0].score < 0.25
         pipeline.reset()
         assert not len(pipeline(dim, "rgb"))
-        assert [one.track for one in pipeline(bright, "rgb")] == [None]
+        assert [one.track for one in pipeline(bright, "rgb")] == [2]
 
 
 def test_the_flag_gives_ids_to_every_model(cli, model, real_models, photos, tmp_path):
