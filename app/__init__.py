@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from .core.errors import ViewfinderError
 
 if TYPE_CHECKING:
+    from .core.events import Count, Event
     from .core.mask import Mask
     from .core.objects import Classification, Object, Objects
     from .core.registry import Plugin, load_plugin
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Classification",
+    "Count",
+    "Event",
     "Layer",
     "Mask",
     "Object",
@@ -40,6 +43,8 @@ __all__ = [
 # Loaded on first use, so that `--help` answers at once.
 _MODULES = {
     "Classification": ".core.objects",
+    "Count": ".core.events",
+    "Event": ".core.events",
     "Layer": ".importers.custom",
     "Mask": ".core.mask",
     "Object": ".core.objects",

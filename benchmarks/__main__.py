@@ -26,8 +26,9 @@ PARTS = {
         "tuning",
         "response",
         "recording",
+        "tiles",
     ),
-    "cpu": ("cpu", "tasks", "mask_rcnn"),
+    "cpu": ("cpu", "tasks", "mask_rcnn", "tiles"),
 }
 
 

@@ -6,7 +6,7 @@ from functools import cache
 import hypothesis
 import pytest
 
-from tests.support import data, markers, media, seeded
+from tests.support import data, markers, media, seeded, walker
 from tests.support.server import Server
 from viewfinder import ViewfinderError
 from viewfinder.catalog.download import DownloadFailed
@@ -167,6 +167,13 @@ def model(tmp_path_factory):
 def video(tmp_path_factory):
     """Thirty frames of markers, in one second."""
     return media.write_video(tmp_path_factory.mktemp("video") / "markers.mp4", markers.clip(30))
+
+
+@pytest.fixture(scope="session")
+def walk(tmp_path_factory):
+    """The video and the model of tests/support/walker.py."""
+    folder = tmp_path_factory.mktemp("walk")
+    return walker.write_video(folder / "walk.mkv"), walker.write_model(folder)
 
 
 def pytest_terminal_summary(terminalreporter):

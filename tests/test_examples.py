@@ -103,7 +103,7 @@ INTERNAL = {"Objects.only"} | {
     f"Pipeline.{name}"
     for name in (
         *("from_config", "calibrate", "load", "swap", "redact", "start", "prepare_for"),
-        *("stop_building", "resume_building", "choose_decoders"),
+        *("stop_building", "resume_building", "choose_decoders", "require_boxes"),
     )
 }
 

@@ -48,6 +48,12 @@ class Source:
         """A short name, for a caption."""
         return (Path(self.name).name if self.files else "") or self.name
 
+    @property
+    def key(self) -> str:
+        """What to remember things by: the name, or a path that holds from any folder."""
+        name = self.name.removesuffix(self.ordinal)
+        return str(Path(name).resolve()) if self.files and name != "demo" else name
+
     def read(self) -> Frame | None:
         """The next frame, or None at the end. A source with no frame at all raises."""
         raise NotImplementedError

@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from . import values
@@ -85,8 +86,8 @@ def _add_model_options(
     text = "class names, one per line, or a label_map.pbtxt; coco.txt and coco-90.txt are built in"
     add("--labels", metavar="FILE", type=values.path, help=text)
     add("--score", metavar="S", help="keep objects that score above this")
-    text = "a setting: score, overlap, count, classes, size, proposals, letterbox, nms, smooth,"
-    text += " mirrored, track, on or on_classes; MODEL.KEY for one of several models"
+    text = "a setting: score, overlap, count, classes, size, tiles, proposals, letterbox, nms,"
+    text += " smooth, mirrored, track, on or on_classes; MODEL.KEY for one of several models"
     add("--set", metavar="KEY=VALUE", type=values.setting, action="append", default=[], help=text)
     text = "a Python file that adds layers, stages, filters, overlays or sinks; may be repeated"
     add("--plugin", dest="plugins", metavar="FILE", type=values.path, action="append", help=text)
@@ -115,6 +116,12 @@ def _add_run_options(command: argparse.ArgumentParser) -> None:
     text = "accept any TLS certificate, such as a camera's self-signed one"
     add("--insecure", action="store_true", help=text)
     _add_overlay_options(command)
+    add = _add_places(command).add_argument
+    text = "write each crossing, entry and exit as JSON Lines; - is standard output"
+    add("--events", metavar="FILE", type=values.output, help=text)
+    add("--counts", metavar="FILE.csv", type=values.output, help="write the counts by interval")
+    text = "the length of such an interval (default: 60)"
+    add("--interval", metavar="SECONDS", type=values.seconds, default=60.0, help=text)
     text = "Whatever is not given is chosen automatically."
     add = command.add_argument_group("camera", text).add_argument
     add("--size", metavar="WxH", type=values.size, help="the capture size, such as 1280x720")
@@ -132,6 +139,17 @@ def _add_overlay_options(command: argparse.ArgumentParser) -> None:
         add(f"--no-{part}", dest=part, action="store_false", help=f"draw no {part}")
     text = "hide the objects of these classes in all that is shown, recorded or saved"
     add("--redact", metavar="CLASS,...", type=values.names, action="append", default=[], help=text)
+
+
+def _add_places(command: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    text = "Points are fractions of the frame, from its top left. Each flag may be repeated."
+    group = command.add_argument_group("counting", text)
+    add = partial(group.add_argument, type=values.place, action="append", default=[])
+    text = "count what crosses it; `in` is to the right of the way from the first point"
+    add("--line", dest="lines", metavar="NAME=X1,Y1,X2,Y2", help=text)
+    text = "count what is inside this polygon, and for how long"
+    add("--zone", dest="zones", metavar="NAME=X1,Y1,X2,Y2,X3,Y3,...", help=text)
+    return group
 
 
 def _add_bench_options(command: argparse.ArgumentParser) -> None:

@@ -1,10 +1,11 @@
 """Messages and progress, on standard error. Text is never read as markup."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import rich.progress
+from rich.cells import cell_len
 from rich.console import Console
 
 from ..core.files import printable
@@ -16,6 +17,17 @@ _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft
 
 def say(message: str, style: str | None = None) -> None:
     _console.print(printable(scrubbed(message)), style=style)
+
+
+def say_table(rows: Sequence[Sequence[str]], numbers: int) -> None:
+    """The first row is the heading, and the last so many columns are aligned to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        left = map(str.__add__, row[:-numbers], gaps)
+        right = map(str.__add__, gaps[-numbers:], row[-numbers:])
+        say("  ".join([*left, *right]).rstrip(), "bold" if row is cells[0] else None)
 
 
 class ConsoleHandler(logging.Handler):

@@ -30,15 +30,16 @@ def process(
     pipeline: Pipeline,
     sources: Sequence[Source],
     sinks: Sequence[Sequence[Sink]],
+    playback: Playback,
     options: Namespace,
 ) -> None:
     lengths = (math.ceil((source.count or 0) / options.stride) for source in sources)
     counts = [min(filter(None, (options.frames, length)), default=0) for length in lengths]
     subject = sources[0].name if len(sources) == 1 else f"{len(sources)} sources"
-    shares_terminal = options.results == STANDARD_OUTPUT and sys.stdout.isatty()
+    shares_terminal = STANDARD_OUTPUT in (options.results, options.events) and sys.stdout.isatty()
     tallies = [_Tally() for _ in sources]
     sinks = [[*own, tally] for own, tally in zip(sinks, tallies, strict=True)]
-    run = pipeline.start(sources, sinks, Playback(options.frames, stride=options.stride), filtered)
+    run = pipeline.start(sources, sinks, playback, filtered)
     start = time.perf_counter()
 
     def summarise() -> None:

@@ -2,10 +2,12 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from itertools import starmap
 
 from ..catalog.model import Model
 from ..catalog.resolve import DEFAULT_MODEL, Choice
 from ..core.errors import ViewfinderError
+from ..core.places import Places, line, together, zone
 from ..pipeline.config import Config
 from ..pipeline.pipeline import Pipeline
 from ..render.style import Style
@@ -32,9 +34,15 @@ def config_of(options: Namespace) -> Config:
         raise ViewfinderError("--calibrate is for INT8. Add --precision int8, or leave it out.")
     decoder = getattr(options, "decoder", "auto")
     redact = tuple(name for names in getattr(options, "redact", ()) for name in names)
+    where = options.backend, options.device
     return Config(
-        choice_of(options), options.backend, options.device, options.calibrate, decoder, redact
+        choice_of(options), *where, options.calibrate, decoder, redact, places_in(options)
     )
+
+
+def places_in(options: Namespace) -> Places:
+    lines, zones = getattr(options, "lines", ()), getattr(options, "zones", ())
+    return together([*starmap(line, lines), *starmap(zone, zones)])
 
 
 def style_of(options: Namespace, base: Style) -> Style:

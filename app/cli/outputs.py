@@ -60,6 +60,8 @@ class Outputs:
         if path is None:
             return None
         if path == STANDARD_OUTPUT:
+            if self._flags.setdefault(path, flag) != flag:
+                raise _refusal(flag, path, f"is also given to {self._flags[path]}", "Name a file")
             if not _can_write(sys.stdout.fileno()):
                 raise _refusal(flag, path, "is standard output, which is closed", "Name a file")
             return Output(path)

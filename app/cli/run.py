@@ -2,24 +2,28 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from ..capture.pictures import Pictures
 from ..capture.source import ANY_MODE, CaptureMode, Source
+from ..catalog.drawn_places import drawn_for
 from ..catalog.model import Model
 from ..catalog.resolve import Choice
 from ..core.errors import ViewfinderError
+from ..core.places import Places
 from ..pipeline.filters import PluginSinks, check_filters
+from ..pipeline.player import Playback
 from ..pipeline.sources import default_source, open_all
 from ..render.style import Style
 from .console import progress_bar, say
 from .headless import process
-from .options import choice_of, open_pipeline, style_of
+from .options import choice_of, open_pipeline, places_in, style_of
 from .outputs import Outputs
 from .sinks import open_sinks
+from .totals import Totals, say_totals
 
 if TYPE_CHECKING:
     from ..ui.window import Window
@@ -30,7 +34,8 @@ def run(options: Namespace) -> None:
     mode = CaptureMode(options.size, options.fps, options.pixel_format, options.insecure)
     models, names = choice.models(), options.sources or [default_source()]
     check_filters()
-    outputs = options.results, options.record, options.screenshot
+    places = places_in(options)
+    outputs = options.results, options.record, options.screenshot, options.events, options.counts
     with ExitStack() as stack:
         # A run that produces output waits for its model. An interactive one starts at once.
         if not (options.headless or options.frames or any(outputs)):
@@ -40,25 +45,33 @@ def run(options: Namespace) -> None:
         # With --frames the run must end, so it does not wait for a URL that may never open.
         sources = _opened(names, mode, not options.frames, unused)
         _warn_of_untracked_pictures(sources, models)
+        uses_drawn = not places and bool(options.events or options.counts)
+        places_for = _drawn(sources) if uses_drawn else lambda source: places
         files = (file for source in sources for file in source.files)
         claims = stack.enter_context(Outputs(options, models, files))
         style = style_of(options, Style())
         sinks = open_sinks(options, sources, claims, style, stack)
+        totals = [Totals() for _ in sources]
+        sinks = [[*own, total] for own, total in zip(sinks, totals, strict=True)]
         window = None if options.headless else _open_window(stack)
         pipeline = stack.enter_context(open_pipeline(options))
         pipeline.choose_decoders(sources, offline=options.headless)
         with progress_bar() as progress:
             pipeline.load(models, progress)
+        if uses_drawn:
+            pipeline.require_boxes()
         unused.pop_all()  # their players close them
+        stack.callback(say_totals, sources, totals)
+        playback = Playback(options.frames, stride=options.stride, places=places_for)
         if window is None:
-            process(pipeline, sources, sinks, options)
+            process(pipeline, sources, sinks, playback, options)
         else:
             from ..ui.remembered import Remembered
             from ..ui.session import Opening, Start
             from ..ui.viewer import watch
 
             openings = [*map(Opening, names, sources, sinks)]
-            start = Start(openings, choice, limit=options.frames, stride=options.stride)
+            start = Start(openings, choice, playback, remembers_places=uses_drawn)
             watch(window, start, pipeline, Remembered(look=style), needs_model=True)
 
 
@@ -97,9 +110,32 @@ def _run_interactively(
     pipeline.redact(pipeline.config.redact or remembered.redacted)
     sinks = [stack.enter_context(closing(PluginSinks()))]
     openings = [Opening(name, source, sinks) for name, source in zip_longest(names, sources)]
-    start = Start(openings, remembered.choice or choice, mode, stride=options.stride)
+    places = pipeline.config.places
+    playback = Playback(
+        stride=options.stride, places=lambda source: places or _drawn_if_any(source)
+    )
+    start = Start(openings, remembered.choice or choice, playback, mode, not places)
     unused.pop_all()
     watch(window, start, pipeline, remembered, needs_model=bool(options.models or options.redact))
+
+
+def _drawn(sources: Sequence[Source]) -> Callable[[Source], Places]:
+    """The lines and zones that were drawn in the window, of which there must be some."""
+    drawn = {source: drawn_for(source.key) for source in sources}
+    if not any(drawn.values()):
+        raise ViewfinderError(
+            "--events and --counts are of lines and zones, and there are none. Add --line or "
+            "--zone, or draw them first in the window's Count tab."
+        )
+    return drawn.__getitem__
+
+
+def _drawn_if_any(source: Source) -> Places:
+    try:
+        return drawn_for(source.key) if source.name else ()
+    except ViewfinderError as error:
+        logging.getLogger(__name__).warning("Lines and zones are not remembered. %s", error)
+        return ()
 
 
 def _warn_of_untracked_pictures(sources: Sequence[Source], models: Sequence[Model]) -> None:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..capture.source import Source
+from ..pipeline.events import open_writers
 from ..pipeline.filters import PluginSinks
 from ..pipeline.run import Sink
 from ..render.style import Style
+from ..sinks.json_lines import ResultsWriter
 from ..sinks.pictures import PictureWriter, places_in
-from ..sinks.results import ResultsWriter
 from .outputs import Outputs
 from .values import Folder
 
@@ -25,6 +26,8 @@ def open_sinks(
 ) -> list[list[Sink]]:
     """The sinks of each source."""
     results = outputs.claim_json("--results", options.results)
+    events = outputs.claim_json("--events", options.events)
+    counts = outputs.claim("--counts", options.counts, (".csv",))
     recorders = _claim_recordings(options, sources, outputs, style)
     picture = outputs.claim("--screenshot", options.screenshot, (".png", ".jpg", ".jpeg"))
 
@@ -32,7 +35,8 @@ def open_sinks(
     if results:
         is_live = any(source.live for source in sources)
         shared.append(stack.enter_context(closing(ResultsWriter(results, is_live))))
-    sinks = [shared.copy() for _ in sources]
+    writers = open_writers(sources, events, counts, options.interval, stack)
+    sinks: list[list[Sink]] = [[*shared, *own] for own in writers]
     for own, open_recorder in zip(sinks, recorders, strict=False):
         own.append(stack.enter_context(closing(open_recorder())))
     if picture:

@@ -43,6 +43,19 @@ def rate(text: str) -> float:
     return float(text)
 
 
+def seconds(text: str) -> float:
+    if not (re.fullmatch(r"\s*\d{1,9}(\.\d+)?\s*", text) and float(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} must be seconds, such as 60")
+    return float(text)
+
+
+def place(text: str) -> tuple[str, list[str]]:
+    name, equals, numbers = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} needs a name, as in door=0.1,0.6,0.9,0.6")
+    return name, numbers.replace(",", " ").split()
+
+
 def path(text: str) -> Path:
     return Path(text).expanduser()
 

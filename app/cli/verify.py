@@ -4,7 +4,7 @@ import math
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from ..catalog.model import Model
@@ -60,6 +60,7 @@ def _verify(
         backend = HalfSimulator()
         say("With no engine to check, each tensor is rounded as the precision would round it.")
     for model in models:
+        model = replace(model, settings=replace(model.settings, tiles=None))  # the same network
         with progress_bar() as progress:
             verifier = Verifier(model, frames, backend, progress)
             first = verifier.check(model, options.precision, options.layers)

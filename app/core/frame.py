@@ -142,6 +142,7 @@ class Frame:
     number: int = 0
     time: float = 0.0  # seconds from the start of the source
     arrival: float | None = None  # time.perf_counter() when a live frame was taken, or came
+    clock: float | None = None  # the same moment, in seconds since 1970
     read_seconds: float = 0.0  # what reading and decoding it took
     shot: int = 0  # changes when a frame does not follow the last: a seek, the next picture
     pixel_aspect: float = 1.0  # width over height of a stored pixel

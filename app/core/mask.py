@@ -1,5 +1,6 @@
 """Masks, which stay small until they are drawn or exported."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,6 +67,23 @@ class Mask:
                 cv2.warpAffine(self.grid, to_patch, (bottom - top, right - left)) > 127
             )
         return left, strip
+
+
+def joined(pieces: Sequence[Mask], box: Sequence[float]) -> Mask:
+    """The union of masks within a box, on cells of the first one's size. None may be turned."""
+    import cv2  # slow to load, and a GPU needs it for nothing else
+
+    (left, top, right, bottom), cell = box, pieces[0].to_frame
+    to_frame = Affine.scaling(cell.xx, cell.yy, left - cell.xx, top - cell.yy)
+    size = int((right - left) / cell.xx) + 3, int((bottom - top) / cell.yy) + 3
+    to_cells = Affine.scaling(1 / cell.xx, 1 / cell.yy, 0.5 - left / cell.xx, 0.5 - top / cell.yy)
+    # OpenCV counts from the first pixel's centre.
+    maps = (Affine(x0=0.5, y0=0.5).then(piece.to_frame).then(to_cells) for piece in pieces)
+    grids = [
+        cv2.warpAffine(piece.grid, np.reshape(own, (2, 3)), size)
+        for piece, own in zip(pieces, maps, strict=True)
+    ]
+    return Mask(np.max(grids, axis=0), to_frame, pieces[0].frame_size, (left, top, right, bottom))
 
 
 def _letters(number: int) -> str:

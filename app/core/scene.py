@@ -1,12 +1,13 @@
 """A frame with all that is known of it: what the renderer draws, and the sinks write."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .events import Count, Event, utc_text
 from .frame import Frame
 from .objects import Classification, Object, Objects
 from .shapes import Shape
@@ -30,6 +31,8 @@ class Scene:
     objects: dict[str, Objects]  # by model
     _: KW_ONLY
     classifications: tuple[Classification, ...] = ()  # of the whole frame, each model's best first
+    events: tuple[Event, ...] = ()  # at lines and zones, since the source's last result
+    counts: Mapping[str, Count] = field(default_factory=dict)  # of each line and zone, by name
     redaction: Redaction | None = field(default=None, repr=False)
     shapes: tuple[Shape, ...] = field(default=(), repr=False)  # that plugins add to the overlay
 
@@ -98,6 +101,8 @@ class Scene:
             "size": list(self.size),
             "objects": [found.to_json() for found in self],
         }
+        if self.frame.clock is not None:
+            line["clock"] = utc_text(self.frame.clock)
         if self.classifications:
             line["classifications"] = [one.to_json() for one in self.classifications]
         return line

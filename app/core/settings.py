@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from .errors import ViewfinderError
 from .geometry import Size
 
-MAX_PROPOSALS = 2000
+MAX_PROPOSALS, MAX_TILES = 2000, 16
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Settings:
     proposals: int | None = None
     classes: tuple[str, ...] | None = None
     size: Size | None = None
+    tiles: Size | Literal["auto"] | None = None  # columns and rows
     letterbox: bool | None = None
     nms: str | None = None
     smooth: bool = True
@@ -85,6 +86,16 @@ def _size(value: object) -> Size:
     return width, height
 
 
+def _tiles(value: object) -> Size | Literal["auto"] | None:
+    if (word := str(value).strip().lower()) in ("auto", "true"):
+        return "auto"
+    if word in ("", "none", "false", "0") or (grid := _size(value)) == (1, 1):
+        return None
+    if not all(1 <= count <= MAX_TILES for count in grid):
+        raise ValueError
+    return grid
+
+
 def _one_of(choices: Mapping[str, object]) -> Callable[[object], object]:
     return lambda value: choices[str(value).strip().lower()]
 
@@ -99,6 +110,7 @@ _PARSERS: dict[str, tuple[Callable[[object], Any], str]] = {
     "overlap": (_fraction, "a number from 0 to 1"),
     "classes": _LABELS,
     "size": (_size, "width x height, such as 416x416"),
+    "tiles": (_tiles, f"auto, or columns x rows, such as 4x2, each up to {MAX_TILES}"),
     "count": (_count, "a whole number, 1 or more"),
     "proposals": (_proposals, f"a whole number from 1 to {MAX_PROPOSALS:,}"),
     "letterbox": _SWITCH,

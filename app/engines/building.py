@@ -22,7 +22,8 @@ from ..core.progress import Progress
 from ..core.registry import plugin_layers
 from ..graph.spec import ModelSpec
 from ..runtime.contract import Backend, Target
-from ..tasks import TASKS
+from ..tasks import TASKS, task_of
+from ..tasks.tiling import fits_one_batch
 from .built import BuiltModel
 from .cache import BuildConfig, Entry, Stale, check_records
 from .tuning import fixed_layers, last_calibration
@@ -41,12 +42,17 @@ def build(
         detector = build(model.detector, backend, precision, progress, refused)
     batch = min(model.settings.count or 1, backend.max_crops) if detector else 1
     config = build_config_of(model, precision, batch)
-    if model.settings.on and backend.max_batch > 1:  # a cascade's crops go as one batch
-        batched = replace(config, max_batch=2 * backend.max_batch)
+    if model.settings.tiles and not TASKS[model.task or "detect"].tiles:
+        raise _cannot_tile(model)
+    if (model.settings.on or model.settings.tiles) and backend.max_batch > 1:
+        # A frame's crops or tiles go as one batch. Few tiles share the engine of several sources.
+        is_small = fits_one_batch(model.settings, backend.max_batch)
+        batched = replace(config, max_batch=backend.max_batch * (1 if is_small else 2))
         try:
             return _built(model, *cached_build(model, batched, backend, progress, refused), batched)
         except ViewfinderError as error:
-            logging.getLogger(__name__).info("%s's crops go one by one. %s", model.name, error)
+            what = f"{model.name}'s {'tiles' if model.settings.tiles else 'crops'}"
+            logging.getLogger(__name__).info("%s go one by one. %s", what, error)
     built = _built(model, *cached_build(model, config, backend, progress, refused), config)
     if detector and detector.spec.points < built.task.detector_keypoints:
         raise ViewfinderError(f"The {detector.model.name} has too few keypoints. Check its file.")
@@ -54,7 +60,7 @@ def build(
 
 
 def _built(model: Model, folder: Path, spec: ModelSpec, config: BuildConfig) -> BuiltModel:
-    labels, wanted = _checked_labels(model, spec), model.settings.classes
+    labels, classes = _checked_labels(model, spec)
     return BuiltModel(
         model=model,
         name=model.name,
@@ -62,7 +68,7 @@ def _built(model: Model, folder: Path, spec: ModelSpec, config: BuildConfig) -> 
         spec=spec,
         settings=model.settings,
         labels=labels,
-        classes=None if wanted is None else class_ids(wanted, labels),
+        classes=classes,
         plugin_stage=model.plugin_stage,
         max_batch=config.max_batch,
     )
@@ -125,12 +131,12 @@ def cached_build(
     return entry.folder, spec
 
 
-def _checked_labels(model: Model, spec: ModelSpec) -> tuple[str, ...]:
+def _checked_labels(model: Model, spec: ModelSpec) -> tuple[tuple[str, ...], frozenset[int] | None]:
+    """The model's labels, and the ids of the setting `classes`."""
     if not model.plugin_stage:  # a plugin's may read anything
         _check_fit(model, spec)
-    labels = model.labels_for(spec)
-    class_ids(model.settings.classes or (), labels)
-    return labels
+    labels, wanted = model.labels_for(spec), model.settings.classes
+    return labels, None if wanted is None else class_ids(wanted, labels)
 
 
 def _check_fit(model: Model, spec: ModelSpec) -> None:
@@ -145,6 +151,15 @@ def _check_fit(model: Model, spec: ModelSpec) -> None:
         raise ViewfinderError(
             f"{model.name} is no classifier, so it cannot run on another's objects."
         )
+    if model.settings.tiles and not task_of(model.task, spec).tiles:
+        raise _cannot_tile(model)
+
+
+def _cannot_tile(model: Model) -> ViewfinderError:
+    return ViewfinderError(
+        f"{model.name} cannot run on tiles, which are for detectors such as YOLO, SSD and DETR. "
+        "Of several models, set it for one alone, as MODEL.tiles."
+    )
 
 
 def advice_for(model: Model, spec: ModelSpec) -> str:

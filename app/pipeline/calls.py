@@ -10,6 +10,7 @@ from typing import Any
 
 from ..core.errors import ViewfinderError
 from ..core.frame import Frame
+from ..core.places import Places
 from .arrays import frame_of
 from .model_group import ModelGroup
 from .result import Result
@@ -20,11 +21,12 @@ from .ticket import Job
 class Calls:
     """What is remembered from call to call. Calls from several threads take turns."""
 
-    def __init__(self) -> None:
+    def __init__(self, places: Places) -> None:
+        self.places = places
         self._numbers, self._lock, self._state = count(), threading.Lock(), StreamState()
 
     def reset(self) -> None:
-        self._state = StreamState(self._state)
+        self._state = StreamState(self._state.ids)
 
     def one(
         self,
@@ -42,7 +44,8 @@ class Calls:
         with self._lock:
             if group.remembers:
                 self._state.look_for_a_cut(frame)  # nothing else tells a photo from a video's frame
-            [result] = group.submit([Job(frame, self._state, start)], score).result()
+            job = Job(frame, self._state, self.places, start)
+            [result] = group.submit([job], score, track=bool(self.places)).result()
         return result
 
     def several(
@@ -54,8 +57,10 @@ class Calls:
             start = perf_counter()
             frames = [self._frame(group, image, channels) for image in waiting]
             with self._lock:
-                jobs = [Job(frame, StreamState(self._state), start) for frame in frames]
-                results += group.submit(jobs, score).result()
+                jobs = [
+                    Job(frame, StreamState(self._state.ids), self.places, start) for frame in frames
+                ]
+                results += group.submit(jobs, score, track=bool(self.places)).result()
         return results
 
     def _frame(self, group: ModelGroup, image: Any, channels: str | None) -> Frame:

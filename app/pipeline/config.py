@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from ..catalog.resolve import Choice
+from ..core.places import Places
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Config:
     calibrate: str | None = None  # a source to calibrate INT8 on
     decoder: str = "auto"  # or "cpu", "nvdec"
     redact: tuple[str, ...] = ()  # the labels of the classes to hide
+    places: Places = ()  # the lines and zones of every source
 
     def in_precision(self, precision: str) -> "Config":
         """The same in another precision, with no calibration of its own."""

@@ -133,8 +133,10 @@ class FrameQueue:
         else:
             self._ahead = max(min(_MOST_BYTES_AHEAD // frame.nbytes, self._most_ahead), READ_AHEAD)
         frame = self._pin(frame)
+        now = time.perf_counter()
         frame.arrival = (frame.arrival or start) if source.live else None
-        frame.read_seconds = time.perf_counter() - start
+        frame.clock = frame.arrival and time.time() - (now - frame.arrival)
+        frame.read_seconds = now - start
         return frame
 
     def _hand_over(self, frame: Frame | None) -> None:

@@ -8,6 +8,7 @@ from ..core.objects import Objects
 from ..engines.built import BuiltModel
 from ..runtime.contract import Backend, Slot, Stream
 from ..tasks.contract import Output, Stage
+from ..tasks.tiling import Tiled
 from .ticket import Collected, Ticket
 
 CLOSED = "This pipeline is closed. Open a new one."
@@ -30,7 +31,8 @@ class InferenceSlot:
     def add(self, built: BuiltModel) -> None:
         """Load a stage. Each has a stream of its own, so on a GPU they run side by side."""
         self._streams.append(self.backend.stream())
-        self.stages.append(built.task.stage(self._streams[-1], built))
+        stage = built.task.stage(self._streams[-1], built)
+        self.stages.append(Tiled(stage, built) if built.settings.tiles else stage)
 
     def launch(self, ticket: Ticket) -> None:
         if self._is_closed:
@@ -41,10 +43,8 @@ class InferenceSlot:
             self._upload = self.backend.upload([job.frame for job in ticket.jobs])
             slots = [Slot(image, Rect(0, 0, *image.frame.size)) for image in self._upload.images]
             for stage, criteria in zip(self.stages, ticket.order.criteria, strict=True):
-                if (
-                    stage.name in ticket.order.cascades
-                ):  # whose turn comes when the objects have ids
-                    continue
+                if stage.name in ticket.order.cascades:
+                    continue  # its turn comes when the objects have ids
                 if stage.remembers:
                     state.move_to(frame)
                 stage.submit(slots, criteria, state.memories[stage.name] if stage.remembers else {})

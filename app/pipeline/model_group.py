@@ -90,8 +90,8 @@ class ModelGroup:
         """What `max_batch` becomes with `load_batched`. It is 1 unless every model can batch."""
         if self._has_failed_to_batch or not self.built_models:
             return 1
-        if not all(built.task.batches for built in self.built_models):
-            return 1
+        if any(built.settings.tiles or not built.task.batches for built in self.built_models):
+            return 1  # a frame's tiles are a batch already
         pixels = max(built.spec.size[0] * built.spec.size[1] for built in self._on_frames)
         fitting = max(_BATCH_PIXELS // pixels, 1)
         return min(1 << (fitting.bit_length() - 1), self.backend.max_batch)
@@ -135,10 +135,12 @@ class ModelGroup:
         classes = redacted_classes(self.built_models, labels) if self.built_models else {}
         self._redacted = classes if labels else None
 
-    def submit(self, jobs: Sequence[Job], score: float | None = None) -> Ticket:
+    def submit(
+        self, jobs: Sequence[Job], score: float | None = None, track: bool = False
+    ) -> Ticket:
         """Start on up to `max_batch` frames, without waiting for the GPU.
 
-        `score` replaces each model's threshold for this batch.
+        `score` replaces each model's threshold for this batch, and `track` turns tracking on.
         """
         slots = self._single if len(jobs) == 1 else self._batched
         with self._turnstile:  # or a thread that always has a frame could starve the others
@@ -146,7 +148,7 @@ class ModelGroup:
             slot = next(idle, None) or slots[next(self._turns) % len(slots)]
             slot.lock.acquire()
         try:
-            slot.launch(ticket := Ticket(slot, jobs, self._order(score)))
+            slot.launch(ticket := Ticket(slot, jobs, self._order(score, track)))
         finally:
             slot.lock.release()
         return ticket
@@ -174,11 +176,13 @@ class ModelGroup:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _order(self, score: float | None) -> Order:
+    def _order(self, score: float | None, track: bool) -> Order:
         # Each is read once, since the panel may change it.
         criteria, redacted = [stage.criteria for stage in self.stages], self._redacted
         if score is not None:
             criteria = [own._replace(score=score) for own in criteria]
+        if track:
+            criteria = [own._replace(track=True) for own in criteria]
         if redacted:
             criteria = [
                 own._replace(redacted=redacted.get(built.name, frozenset()))

@@ -4,10 +4,11 @@ import logging
 import os
 import threading
 import weakref
-from collections.abc import Callable, Collection, Generator, Iterable, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from numbers import Integral
+from functools import partial
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, overload
 
@@ -16,16 +17,21 @@ from ..catalog.model import Model
 from ..catalog.resolve import DEFAULT_MODEL, Choice
 from ..core.errors import ViewfinderError
 from ..core.opencv import warn_of_lost_windows
+from ..core.places import places_of
 from ..core.progress import Progress, silent
 from ..core.registry import load_installed
 from ..core.settings import Settings, names_in
 from ..runtime import open_backend
+from ..sinks.counts import INTERVAL
+from ..sinks.output import Output
 from .batch_builder import BatchBuilder
 from .calls import Calls
 from .config import Config
+from .events import Writer, open_writers, results_of
 from .inference_slot import CLOSED
 from .model_group import ModelGroup
 from .player import Playback
+from .redacting import finders
 from .result import Result
 from .run import Run, Sink
 from .scheduler import Scheduler, has_spare_frames
@@ -38,7 +44,8 @@ class Pipeline:
     """Models, loaded and ready. Use it in a `with` block, from any thread.
 
     `models` are names or paths, as after `-m`. `redact` names classes to hide in every picture that
-    comes of a result. Further keywords are settings, such as `score=0.5` or `size=(608, 608)`.
+    comes of a result. `lines` and `zones` are points by name, in fractions of the frame, at which
+    objects are counted. Further keywords are settings, such as `score=0.5` or `size=(608, 608)`.
     `progress(activity, fraction)` is called while files are fetched and engines built. Bad input
     raises `ViewfinderError`.
 
@@ -65,6 +72,8 @@ class Pipeline:
         weights: PathLike | None = None,
         labels: PathLike | None = None,
         redact: str | Collection[str] = (),
+        lines: Mapping[str, Any] | None = None,
+        zones: Mapping[str, Any] | None = None,
         progress: Progress = silent,
         **settings: object,
     ) -> None:
@@ -81,7 +90,8 @@ class Pipeline:
         )
         chosen = choice.models()
         source = None if calibrate is None else os.fspath(calibrate)
-        self._open(Config(choice, backend, device, source, redact=names_in(redact)), progress)
+        config = Config(choice, backend, device, source, redact=names_in(redact))
+        self._open(replace(config, places=places_of(lines, zones)), progress)
         if reason := self.group.backend.reason:
             logging.getLogger(__name__).warning("Running on the CPU: %s.", reason)
         self.load(chosen, progress)
@@ -177,11 +187,18 @@ class Pipeline:
         fps: float | None = None,
         pixel_format: str | None = None,
         insecure: bool = False,
+        lines: Mapping[str, Any] | None = None,
+        zones: Mapping[str, Any] | None = None,
+        events: PathLike | None = None,
+        counts: PathLike | None = None,
+        interval: float = INTERVAL,
+        overwrite: bool = False,
     ) -> Generator[Result, None, None]:
         """A result for every frame of a file, or for the newest frames of a camera.
 
         With `stride`, one frame in so many is taken. The sources of a list run side by side, and
-        `result.source` tells them apart.
+        `result.source` tells them apart. `lines` and `zones` replace the pipeline's own. `events`
+        and `counts` name files, as the flags do.
 
         >>> sum(1 for result in pipeline.run("street.mp4"))
         10
@@ -194,8 +211,19 @@ class Pipeline:
         if not (isinstance(stride, Integral) and int(stride) >= 1):
             raise ViewfinderError(f"stride is {stride!r}. Pass a whole number, 1 or more.")
         mode = CaptureMode(size and (size[0], size[1]), fps, pixel_format, insecure)
+        if not (isinstance(interval, Real) and float(interval) > 0):
+            raise ViewfinderError(f"interval is {interval!r}. Pass seconds, such as 60.")
+        places = self.config.places if lines is zones is None else places_of(lines, zones)
+        if (events or counts) and not places:
+            raise ViewfinderError("events and counts are of lines and zones. Pass lines or zones.")
+        if places:
+            self.require_boxes()
+        events_file = _text_output(events, (".jsonl", ".json"), overwrite)
+        counts_file = _text_output(counts, (".csv",), overwrite)
         sources = open_all(names, self._progress, mode, lazy=True)
-        return self._results(sources, Playback(stride=int(stride)))
+        playback = Playback(stride=int(stride), places=lambda source: places)
+        writers = partial(open_writers, sources, events_file, counts_file, interval)
+        return self._results(sources, playback, writers)
 
     def close(self) -> None:
         """End any runs, and free the models' memory. Results stay valid.
@@ -234,6 +262,13 @@ class Pipeline:
         self.calibrate(models, progress)
         group = ModelGroup(self.group.backend, models, self.config.choice.precision, progress)
         self.swap(self._owned.enter_context(group))
+        if self.config.places:
+            self.require_boxes()
+
+    def require_boxes(self) -> None:
+        """Refuse models that lines and zones could count nothing of."""
+        if not finders(self.group.built_models):
+            raise ViewfinderError("Lines and zones count boxes, and no model gives any. Add one.")
 
     def swap(self, group: ModelGroup) -> None:
         """Run these models from the next batch on. They stay the caller's to close."""
@@ -296,7 +331,7 @@ class Pipeline:
         self.group.redact(config.redact)
         self._builder: list[BatchBuilder] = []  # at most one, in a list that the finalizer shares
         self._schedulers = weakref.WeakSet[Scheduler]()
-        self._calls, self._switching = Calls(), threading.Lock()
+        self._calls, self._switching = Calls(config.places), threading.Lock()
         self._close = weakref.finalize(self, _close, self._schedulers, self._builder, self._owned)
         self._close.atexit = False  # a daemon thread may still be inside it then
 
@@ -305,7 +340,10 @@ class Pipeline:
             self._builder.append(BatchBuilder(self.group))
 
     def _results(
-        self, sources: Sequence[Source], playback: Playback
+        self,
+        sources: Sequence[Source],
+        playback: Playback,
+        writers: Callable[[ExitStack], list[list[Writer]]],
     ) -> Generator[Result, None, None]:
         with ExitStack() as unused:
             for source in sources:
@@ -315,9 +353,8 @@ class Pipeline:
             self.choose_decoders(sources, offline=True)
             scheduler = self._schedule(sources, playback)
             unused.pop_all()
-        with closing(scheduler), closing(scheduler.results()) as results:
-            for _, result in results:
-                yield result
+        with closing(scheduler), ExitStack() as files:
+            yield from results_of(scheduler, writers(files))
             if scheduler.is_stopped:
                 raise ViewfinderError(CLOSED)
 
@@ -344,6 +381,12 @@ def _name_of(source: object) -> str:
         f"run takes a path, a camera or a list of those, and not a {type(source).__name__}. "
         "For an array, call the pipeline."
     )
+
+
+def _text_output(name: PathLike | None, suffixes: Sequence[str], overwrite: bool) -> Output | None:
+    if name is not None and Path(name).suffix.lower() not in suffixes:
+        raise ViewfinderError(f"{name} must end in {' or '.join(suffixes)}. Rename it.")
+    return None if name is None else Output.of_program(Path(name), overwrite)
 
 
 def _close(

@@ -2,14 +2,17 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import partial
 from typing import NamedTuple
 
+from ..analytics.tracking import Ids
 from ..capture.source import Source
 from ..core.errors import explain
+from ..core.events import Event
 from ..core.frame import Frame
+from ..core.places import Places
 from .frame_queue import READ_AHEAD, FrameQueue
 from .result import Result
 from .stream_state import StreamState
@@ -17,6 +20,7 @@ from .ticket import Job
 
 _MAX_LAG = 0.1  # seconds; after a longer delay playback goes on from there, and does not rush
 _FULL_SINK_SECONDS = 0.005  # between looks at a sink that had no room
+_OUTAGE_SECONDS = 0.5  # between looks at whether a camera has gone, while a zone has visitors
 
 
 class Playback(NamedTuple):
@@ -27,6 +31,8 @@ class Playback(NamedTuple):
     loop: bool = False  # a file starts over at its end
     interactive: bool = False  # the end of a source is only a pause, and so is its failure
     stride: int = 1  # one frame in so many is taken
+    places: Callable[[Source], Places] = lambda source: ()  # the lines and zones of each
+    ids: Ids | None = None  # that all sources share; else each numbers its tracks from 1
 
 
 class Turn(NamedTuple):
@@ -55,15 +61,18 @@ class Player:
         self.ended: float | None = None  # time.perf_counter() when its last frame was done
         self.retry_at: float | None = None  # the same clock, if `take` is only waiting for it
         self.rooms: list[Callable[[], int]] = []  # how many results each bounded sink can take
+        # Gets the events that come with no frame, when an outage or the end closes visits.
+        self.on_events: Callable[[Sequence[Event]], None] = lambda events: None
         self.paused = False
         self._playback, self._pin, self._read_ahead = playback, pin, read_ahead
         self._wake, self._lock = partial(wake, self), threading.Lock()
         self._taken = self._in_flight = 0
         self._zero = 0.0  # the clock's reading at which the source's time was 0
-        self._state = StreamState()
+        self._state = StreamState(playback.ids)
         self._start(source)
 
     def _start(self, source: Source) -> None:
+        self.places = self._playback.places(source)  # any thread may replace them
         self._upcoming: Frame | None = None
         self._current: Frame | None = None
         self._seek: float | None = None
@@ -123,7 +132,7 @@ class Player:
     def play(self, source: Source) -> FrameQueue:
         """Go over to another source. The last one's queue is the caller's to close."""
         with self._lock:
-            previous, self._state, self.paused = self.queue, StreamState(self._state), False
+            previous, self._state, self.paused = self.queue, StreamState(self._state.ids), False
             self._start(source)
         return previous
 
@@ -147,11 +156,21 @@ class Player:
         if turn:
             self._taken += turn.is_new
             self._in_flight += 1
+        elif self.source.live and self._state.counter.has_visitors:
+            self.retry_at = time.perf_counter() + _OUTAGE_SECONDS
+            if self.source.offline:
+                self.end_visits("outage")
         return turn
 
     def done(self, turn: Turn) -> None:
         self._in_flight -= 1
         self.count += turn.is_new
+
+    def end_visits(self, reason: str) -> None:
+        with self._lock:
+            events = self._state.counter.end_visits(reason)
+        if events:
+            self.on_events(events)
 
     def _next_turn(self) -> Turn | None:
         # Each seek shows its frame before a newer one begins, so that dragging shows.
@@ -169,14 +188,14 @@ class Player:
                 self._current, self._upcoming = self._upcoming, None
                 self._steps = max(0, self._steps - 1)
                 self._wants_refresh = self._is_seeking = False
-                return Turn(self, Job(self._current, self._state), is_new=True)
+                return Turn(self, Job(self._current, self._state, self.places), is_new=True)
             self.retry_at = time.perf_counter() + delay
             if delay <= _MAX_LAG:
                 return None
         if self._wants_refresh and self._current:
             self._wants_refresh = False
             # A frame that is only shown anew must not move the tracks on.
-            return Turn(self, Job(self._current, deepcopy(self._state)), is_new=False)
+            return Turn(self, Job(self._current, deepcopy(self._state), self.places), is_new=False)
         return None
 
     def _fetch(self) -> None:

@@ -9,7 +9,7 @@ from ..engines.built import BuiltModel
 from ..tasks import TASKS
 
 
-def redactable(models: Sequence[BuiltModel]) -> list[BuiltModel]:
+def finders(models: Sequence[BuiltModel]) -> list[BuiltModel]:
     """Those that say where an object is, as a classifier does not."""
     return [built for built in models if built.task is not TASKS["classify"]]
 
@@ -18,8 +18,8 @@ def redacted_classes(
     models: Sequence[BuiltModel], names: Collection[str]
 ) -> dict[str, frozenset[int]]:
     """The class ids of each model that has any of these labels, in any letter case."""
-    wanted, finders = {name.casefold() for name in names}, redactable(models)
-    labels = [*dict.fromkeys(label for built in finders for label in built.labels)]
+    wanted, models = {name.casefold() for name in names}, finders(models)
+    labels = [*dict.fromkeys(label for built in models for label in built.labels)]
     if missing := sorted(wanted - {label.casefold() for label in labels}):
         known = some(difflib.get_close_matches(missing[0], labels) or labels, 8)
         raise ViewfinderError(
@@ -27,7 +27,7 @@ def redacted_classes(
             + (f", or redact one of {known}." if known else ".")
         )
     classes = {}
-    for built in finders:
+    for built in models:
         if ids := [n for n, label in enumerate(built.labels) if label.casefold() in wanted]:
             if built.settings.count and not built.detector:  # a detector of crops finds the rest
                 raise ViewfinderError(

@@ -4,9 +4,11 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Protocol, runtime_checkable
 
 from ..core.errors import Cancelled, ViewfinderError
+from ..core.events import Event
 from .player import Player
 from .result import Result
 from .scheduler import Scheduler
@@ -23,6 +25,13 @@ class BoundedSink(Protocol):
 
     def room(self) -> int:
         """How many results it can take without waiting."""
+
+
+@runtime_checkable
+class EventSink(Protocol):
+    """A sink that also takes the events that no result carries, as at an outage or at the end."""
+
+    def take_events(self, events: Sequence[Event]) -> None: ...
 
 
 def _as_bounded(sink: object) -> BoundedSink | None:
@@ -52,6 +61,7 @@ class Run:
         self._sinks = dict(zip(self.players, sinks, strict=True))
         for player, own in self._sinks.items():
             player.rooms = [sink.room for sink in map(_as_bounded, own) if sink]
+            player.on_events = partial(self._deliver_events, player)
         self._thread = threading.Thread(target=self._work, name="inference", daemon=True)
         self._thread.start()
 
@@ -99,7 +109,20 @@ class Run:
             try:
                 sink(result)
             except ViewfinderError as error:
-                if not (self._outlives_sinks and player.source.live):
-                    raise
-                logging.getLogger(__name__).error("%s The picture goes on without it.", error)
-                self._sinks[player] = [other for other in self._sinks[player] if other is not sink]
+                self._drop(player, sink, error)
+
+    def _deliver_events(self, player: Player, events: Sequence[Event]) -> None:
+        sink: object
+        for sink in self._sinks[player]:
+            try:
+                if isinstance(sink, EventSink):
+                    sink.take_events(events)
+            except ViewfinderError as error:
+                self._drop(player, sink, error)
+
+    def _drop(self, player: Player, sink: object, error: ViewfinderError) -> None:
+        """Go on without a sink that has failed, or else raise its error."""
+        if not (self._outlives_sinks and player.source.live):
+            raise error
+        logging.getLogger(__name__).error("%s The picture goes on without it.", error)
+        self._sinks[player] = [other for other in self._sinks[player] if other is not sink]

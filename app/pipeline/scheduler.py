@@ -58,7 +58,7 @@ class Scheduler:
                 with self._submitting:
                     self._adopt_next_group()
                     if turns := self._take_turns():
-                        in_flight.append((turns, self._group.submit([turn.job for turn in turns])))
+                        in_flight.append((turns, self._submit(turns)))
                 if in_flight and (len(in_flight) >= self._group.depth or not turns):
                     turns, ticket = in_flight.popleft()
                     for turn, result in zip(turns, ticket.result(), strict=True):
@@ -68,6 +68,8 @@ class Scheduler:
         finally:
             for _, ticket in in_flight:
                 ticket.wait()  # or its slot would hold the frames
+            for player in self.players:
+                player.end_visits("end")
         self._raise_failures()
 
     def swap(self, group: ModelGroup) -> None:
@@ -88,6 +90,11 @@ class Scheduler:
         self.stop()
         for player in self.players:
             player.close()
+
+    def _submit(self, turns: Sequence[Turn]) -> Ticket:
+        # A batch has one set of criteria, so one source's line has all of them tracked.
+        track = any(player.places for player in self.players)
+        return self._group.submit([turn.job for turn in turns], track=track)
 
     def _adopt_next_group(self) -> None:
         if self._group is not self._next_group:
@@ -118,15 +125,16 @@ class Scheduler:
             if turn := player.take(may_overlap=not self._group.remembers):
                 turns.append(turn)
                 self._ready[player] = None
-            elif player.retry_at is not None:
-                self._sleeping[player] = player.retry_at
             elif player.is_over and player in self._playing:
                 self._retire(player)
+            elif player.retry_at is not None:
+                self._sleeping[player] = player.retry_at
         return turns
 
     def _retire(self, player: Player) -> None:
         self._playing.remove(player)
         player.ended = time.perf_counter()
+        player.end_visits("end")
         if player.error and len(self.players) > 1:
             logging.getLogger(__name__).error("%s", explain(player.error))
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from ..analytics.counting import PlaceCounter
 from ..analytics.redaction import Redactor
 from ..analytics.tracking import Ids, Tracker
 from ..core.frame import Frame
@@ -15,20 +16,19 @@ _CUT_LEVELS = 25  # their mean change. A needless search costs only one run of a
 
 
 class StreamState:
-    """A source's tracks and its stages' memories. It gives no id that an `earlier` one has."""
+    """A source's tracks, its counts and its stages' memories. Its tracks are numbered by `ids`."""
 
-    def __init__(self, earlier: "StreamState | None" = None) -> None:
+    def __init__(self, ids: Ids | None = None) -> None:
         self.memories: dict[str, Memory] = defaultdict(dict)  # by stage
-        self.redactor = Redactor()
+        self.redactor, self.counter, self.ids = Redactor(), PlaceCounter(), ids or Ids()
         self._trackers: dict[str, Tracker] = {}
-        self._ids: Ids = earlier._ids if earlier else Ids()
         self._shot: tuple[str, int, Size] | None = None
         self._sample = np.empty(0, np.int16)
 
     def for_other_models(self) -> "StreamState":
-        """The state to go on with after a switch. What was hidden stays so."""
-        state = StreamState(self)
-        state.redactor = self.redactor
+        """The state to go on with after a switch. What was hidden stays so, and counts go on."""
+        state = StreamState(self.ids)
+        state.redactor, state.counter = self.redactor, self.counter
         return state
 
     def move_to(self, frame: Frame) -> None:
@@ -48,8 +48,12 @@ class StreamState:
 
     def tracker(self, model: str, frame: Frame) -> Tracker:
         if model not in self._trackers:
-            self._trackers[model] = Tracker(self._ids, frame.size)
+            self._trackers[model] = Tracker(self.ids, frame.size)
         return self._trackers[model]
+
+    def alive(self) -> set[int]:
+        """The ids of the tracks that have not ended."""
+        return set().union(*(tracker.alive() for tracker in self._trackers.values()))
 
     def stop_tracking(self, model: str) -> None:
         self._trackers.pop(model, None)

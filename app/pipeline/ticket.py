@@ -1,4 +1,4 @@
-"""A batch in flight, and its way from the stages' outputs to results: tracks, then cascades."""
+"""A batch in flight, and its way from the stages' outputs to results: tracks, counts, cascades."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -8,8 +8,10 @@ import numpy as np
 
 from ..analytics.redaction import boxes_to_hide, without_the_extra
 from ..analytics.tracking import Update, follow_all
+from ..core.events import Count, Event
 from ..core.frame import Frame
 from ..core.objects import Objects
+from ..core.places import Places
 from ..core.registry import LOADED
 from ..core.scene import Redaction
 from ..engines.built import BuiltModel
@@ -29,6 +31,7 @@ class Job(NamedTuple):
 
     frame: Frame
     state: StreamState
+    places: Places = ()
     called: float | None = None  # time.perf_counter() when a program handed the frame in
 
 
@@ -47,6 +50,11 @@ class Collected(NamedTuple):
     outputs: list[Output]  # by stage
     upload_seconds: Seconds
     upload: Upload | None  # if a cascade is yet to take its crops from it
+
+
+class Counted(NamedTuple):
+    events: tuple[Event, ...]
+    counts: Mapping[str, Count]
 
 
 class Ticket:
@@ -79,7 +87,7 @@ class Ticket:
         if (redacted := self.order.redacted) is not None:
             redactions = self._redactions(frames, outputs, redacted)
             outputs = [*map(_as_reported, outputs, self.order.criteria, self.order.models)]
-        found = self._tracked(frames, outputs)
+        found, counted = self._tracked(frames, outputs)
         if upload:
             self._classify(upload, found, seconds)
         shares = {step: spent / len(frames) for step, spent in seconds.items()}
@@ -92,6 +100,8 @@ class Ticket:
                 {"decode": frame.read_seconds, **shares},
                 now - (frame.arrival or job.called or self._start),  # a file is read ahead
                 classifications=tuple(one for own in classified for one in own[index]),
+                events=counted[index].events,
+                counts=counted[index].counts,
                 redaction=redactions[index],
             )
             for index, (job, frame, objects) in enumerate(
@@ -125,10 +135,13 @@ class Ticket:
                     if spoilt and self.order.refuses_nan:
                         raise note_overflow(self.order.models[index], spoilt.frame)
 
-    def _tracked(self, frames: list[Frame], outputs: list[Output]) -> list[dict[str, Objects]]:
-        """Each frame's objects by model, with ids where the criteria ask for those."""
+    def _tracked(
+        self, frames: list[Frame], outputs: list[Output]
+    ) -> tuple[list[dict[str, Objects]], dict[int, Counted]]:
+        """Each frame's objects by model, with ids where the criteria ask, and what they passed."""
         states = [job.state for job in self.jobs]
         found: list[dict[str, Objects]] = [{} for _ in frames]
+        counted = dict[int, Counted]()
         for indices in _rounds(states):
             for index in indices:
                 states[index].move_to(frames[index])
@@ -144,13 +157,24 @@ class Ticket:
                     found[index][model] = own
                     if not criteria.track:
                         states[index].stop_tracking(model)
-        return found
+            for index in indices:  # before a later frame of the source moves its tracks on
+                counted[index] = _counted(self.jobs[index], frames[index], found[index])
+        return found, counted
+
+
+def _counted(job: Job, frame: Frame, found: dict[str, Objects]) -> Counted:
+    counter = job.state.counter
+    if not (job.places or counter.counts):
+        return Counted((), {})
+    events = counter.update(job.places, frame, found.values(), job.state.alive)
+    return Counted(events, counter.counts)
 
 
 def _as_reported(output: Output, criteria: Criteria, model: BuiltModel) -> Output:
     if not criteria.redacted:
         return output
-    objects = [without_the_extra(own, criteria, model.most_objects) for own in output.objects]
+    count = model.settings.count if model.settings.tiles else model.most_objects
+    objects = [without_the_extra(own, criteria, count) for own in output.objects]
     return output._replace(objects=objects)
 
 

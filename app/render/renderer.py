@@ -17,6 +17,7 @@ from .classifications import best_of_each, frame_list
 from .gl import gl
 from .labels import LabelLayer, Name
 from .masks import MaskLayer
+from .places import place_shapes
 from .redaction import RedactionLayer
 from .regions import point_inside
 from .shapes import ShapeLayer
@@ -115,14 +116,15 @@ class Renderer:
     def _draw_overlay(self, scene: Scene, zoom: Affine, viewport: Size, scale: float) -> None:
         font_size = round(_FONT_SIZE * scale)
         self._labels.begin(font_size, self.style.scores and font_size >= _LEAST_FONT_FOR_SCORES)
-        if lines := [shape for shape in scene.shapes if isinstance(shape, Polyline)]:
+        shapes = *place_shapes(scene), *scene.shapes
+        if lines := [shape for shape in shapes if isinstance(shape, Polyline)]:
             self._shapes.draw(lines, zoom, viewport, scale)
         if models := _objects_to_draw(scene):
             self._draw_objects(scene, models, zoom, viewport, scale)
         if scene.classifications and self.style.overlay == "full":
             room = int(_LIST_SHARE * viewport[1] / self._labels.height)
             self._labels.draw_list(frame_list(scene, room), viewport)
-        if texts := [shape for shape in scene.shapes if isinstance(shape, Text)]:
+        if texts := [shape for shape in shapes if isinstance(shape, Text)]:
             self._labels.draw_texts(texts, zoom, viewport)
 
     def _draw_objects(

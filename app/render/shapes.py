@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.geometry import Affine, Size
-from ..core.shapes import Point, Polyline
+from ..core.shapes import MAX_SHAPES, Point, Polyline
 from .gl import Program, Quads
 
 
@@ -20,7 +20,8 @@ class ShapeLayer:
         fills, segments = list[tuple[float, ...]](), list[tuple[float, ...]]()
         for points, colour, width, fill in lines:
             placed = tuple(zoom(*point) for point in points)
-            segments += [(*a, *b, width * scale / 2, *colour) for a, b in pairwise(placed)]
+            if width > 0:
+                segments += [(*a, *b, width * scale / 2, *colour) for a, b in pairwise(placed)]
             if fill:
                 tint = *(level * fill for level in colour), fill
                 fills += [(*piece, *tint) for piece in trapezoids(placed)]
@@ -28,12 +29,12 @@ class ShapeLayer:
             self._fill_program.use(viewport=viewport)
             self._fills.draw(np.array(fills, np.float32))
         # All dark edges go first, or each segment's would notch the last at their corner.
-        for edging in 0.35, 0:
+        for edging in (0.35, 0) if segments else ():
             self._line_program.use(viewport=viewport, edging=edging)
             self._lines.draw(np.array(segments, np.float32))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=MAX_SHAPES)
 def trapezoids(ring: tuple[Point, ...]) -> list[tuple[float, ...]]:
     """A closed polygon's inside, cut at the level of each corner. fill.vert has a row's layout."""
     pieces = list[tuple[float, ...]]()

@@ -94,5 +94,6 @@ class Task:
     complete: Callable[[Request, Settings, Callable[[], Sequence[str]]], Request] = _unchanged
     importers: tuple[str, ...] = ("onnx", "tensorflow", "tflite")
     batches: bool = False
+    tiles: bool = False  # whether its objects can be merged across the seams of tiles
     detector_keypoints: int = 0  # how many it needs of the [detector] that finds its crops
     keeps_weak: bool = True  # whether a score far below the usual one still gives sound objects

@@ -59,4 +59,5 @@ TASK = Task(
     head=head,
     stage=OrientedDetector,
     batches=True,
+    tiles=True,
 )

@@ -89,4 +89,5 @@ TASK = Task(
     head=head,
     stage=KeypointDetector,
     batches=True,
+    tiles=True,
 )

@@ -72,4 +72,5 @@ TASK = Task(
     head=head,
     stage=Segmenter,
     batches=True,
+    tiles=True,
 )

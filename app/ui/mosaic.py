@@ -37,7 +37,8 @@ def lay_out(
     if session.is_enlarged:
         cells = {session.chosen: below}
     for index, cell in cells.items():
-        if cell.contains(*imgui.get_mouse_pos()) and not imgui.get_io().want_capture_mouse:
+        is_free = not (imgui.get_io().want_capture_mouse or session.is_drawing)
+        if is_free and cell.contains(*imgui.get_mouse_pos()):
             if imgui.is_mouse_clicked(imgui.MouseButton.LEFT):
                 session.chosen = index
             session.is_enlarged ^= imgui.is_mouse_double_clicked(imgui.MouseButton.LEFT)

@@ -11,6 +11,7 @@ from ..core.geometry import Rect
 from ..pipeline.result import Result
 from . import plugins, theme
 from .camera import CameraControls
+from .counting import CountingTab
 from .filters import Filters
 from .overlay import draw_overlay_controls
 from .picker import Picker
@@ -24,10 +25,11 @@ WIDTH = 350
 
 
 class Panel:
-    def __init__(self, session: Session, first: Choice) -> None:
+    def __init__(self, session: Session, first: Choice, copy: Callable[[str], None]) -> None:
         self.sources, self.models = SourcePicker(session), Picker(session, first)
         self.filters, self._redaction = Filters(session.remembered), RedactionControls()
         self._session, self._camera, self._presets = session, CameraControls(), PresetSaver()
+        self.counting, self.open_tab = CountingTab(session, copy), ""
 
     def draw(self, latest: Result | None, place: Rect) -> None:
         with theme.fixed("panel", place):
@@ -36,6 +38,7 @@ class Panel:
             if imgui.begin_tab_bar("tabs"):
                 for title, draw_tab in self._tabs().items():
                     if imgui.begin_tab_item(title)[0]:
+                        self.open_tab = title
                         imgui.begin_child(title, (0, -theme.em(3.6)))
                         draw_tab()
                         imgui.end_child()
@@ -44,7 +47,8 @@ class Panel:
             self._draw_speed()
 
     def _tabs(self) -> dict[str, Callable[[], None]]:
-        tabs = {"Models": self.models.draw, "View": self._draw_view, "Speed": self._draw_plots}
+        tabs = {"Models": self.models.draw, "View": self._draw_view}
+        tabs |= {"Count": self.counting.draw, "Speed": self._draw_plots}
         if isinstance(source := self._session.tile.source, Camera):
             tabs["Camera"] = partial(self._camera.draw, source)
         if plugins.has_sections():

@@ -3,7 +3,7 @@
 from slimgui import imgui
 
 from ..core.files import some
-from ..pipeline.redacting import redactable
+from ..pipeline.redacting import finders
 from . import theme
 from .classes import ClassList
 from .session import Session
@@ -17,9 +17,7 @@ class RedactionControls:
 
     def draw(self, session: Session) -> None:
         redacted = session.pipeline.config.redact
-        found = (
-            label for built in redactable(session.group.built_models) for label in built.labels
-        )
+        found = (label for built in finders(session.group.built_models) for label in built.labels)
         # With no model running, what is redacted must still be there to untick.
         labels = tuple({label.casefold(): label for label in (*found, *redacted)}.values())
         if not labels:

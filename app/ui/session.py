@@ -1,7 +1,7 @@
 """All that the window shows and controls, from its opening until it closes."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,8 +10,10 @@ from typing import Any
 from ..capture import is_camera
 from ..capture.nvdec import choose_decoder
 from ..capture.source import ANY_MODE, CaptureMode, NoSource, Source
+from ..catalog.drawn_places import remember
 from ..catalog.resolve import Choice, absolute_name
 from ..core.errors import ViewfinderError
+from ..core.places import Place, together
 from ..core.progress import Progress
 from ..pipeline.filters import filtered
 from ..pipeline.model_group import ModelGroup
@@ -41,9 +43,9 @@ class Start:
 
     openings: Sequence[Opening]
     choice: Choice
+    playback: Playback = field(default_factory=Playback)
     mode: CaptureMode = ANY_MODE
-    limit: int | None = None
-    stride: int = 1
+    remembers_places: bool = False  # whether the lines and zones are those of places.json
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,11 @@ class Session:
     recording: RecordingController
     notices: Notices
     remembered: Remembered
+    remembers_places: bool
     tiles: list[Tile] = field(default_factory=list)
     chosen: int = 0  # the tile that the panel and the toolbar act on
     is_enlarged: bool = False  # whether that tile has the whole area
+    is_drawing: bool = False  # a line or a zone, so that clicks and Escape are for that
     filmed: int = 0  # a recording stays with the tile that it began on
     run: Run = field(init=False)
     models: ModelSwitcher = field(init=False)
@@ -106,6 +110,17 @@ class Session:
         except ViewfinderError as error:
             self.notices.tell(str(error), logging.ERROR)
         self.refresh()
+
+    def set_places(self, places: Iterable[Place]) -> None:
+        """Give the chosen tile these lines and zones. Raises if their names repeat."""
+        player = self.tile.player
+        player.places = together(places)
+        player.refresh()
+        if self.remembers_places:
+            try:
+                remember(player.source.key, player.places)
+            except ViewfinderError as error:
+                self.notices.tell(f"It is not remembered. {error}", logging.WARNING)
 
     def calibrate(self, choice: Choice) -> None:
         """Calibrate these models on the chosen tile's source, and then run them in INT8."""
@@ -149,7 +164,7 @@ def open_session(
         logger.addHandler(notices)
         stack.callback(logger.removeHandler, notices)
         recording = stack.enter_context(closing(RecordingController(remembered.look, notices.tell)))
-        session = Session(pipeline, recording, notices, remembered)
+        session = Session(pipeline, recording, notices, remembered, start.remembers_places)
         session.models = ModelSwitcher(pipeline, start.choice if is_job else None)
         stack.callback(session.models.close)
 
@@ -158,9 +173,7 @@ def open_session(
             [*opening.sinks, partial(session.film, index), meters[index]]
             for index, opening in enumerate(openings)
         ]
-        playback = Playback(
-            start.limit, realtime=True, loop=not is_job, interactive=not is_job, stride=start.stride
-        )
+        playback = start.playback._replace(realtime=True, loop=not is_job, interactive=not is_job)
         sources = [opening.source or NoSource() for opening in openings]
         run = pipeline.start(sources, sinks, playback, filtered, wake, outlives_sinks=True)
         session.run = stack.enter_context(run)

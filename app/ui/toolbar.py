@@ -140,6 +140,8 @@ class Toolbar:
         self._shows_keys ^= True
 
     def _go_back(self) -> None:
+        if self._session.is_drawing:
+            return
         if self._shows_keys:
             self._shows_keys = False
         elif self._session.is_enlarged:

@@ -28,6 +28,7 @@ from .session import FIXED_SOURCE, Session, Start, open_session
 from .window import Window
 
 _LABEL_SUFFIXES = ".txt", ".names", ".pbtxt"
+_ESCAPE = imgui.Key.KEY_ESCAPE
 
 
 def watch(
@@ -50,7 +51,7 @@ class Viewer:
         self._input, self._painter = Input(window), Painter()
         self._renderer, self._panel = (
             Renderer(session.remembered.look),
-            panel.Panel(session, first),
+            panel.Panel(session, first, window.copy),
         )
         self._cleanup.callback(self._renderer.close)
         self._toolbar = toolbar.Toolbar(window, session, self._panel.filters)
@@ -142,7 +143,15 @@ class Viewer:
             self._panel.sources.draw_empty_state(area)
         strip = draw_banners(session, area)
         self._toolbar.draw_keys(area)
-        return mosaic.lay_out(session, results, area, strip)
+        placed = mosaic.lay_out(session, results, area, strip)
+        editor = self._panel.counting.editor
+        is_counting = self._toolbar.shows_panel and self._panel.open_tab == "Count"
+        if is_counting and session.chosen in placed and not imgui.is_key_pressed(_ESCAPE):
+            editor.draw(placed[session.chosen].picture)
+        else:
+            editor.begin("")
+        session.is_drawing = bool(editor.drawing)
+        return placed
 
     def _open_dropped(self, name: str) -> None:
         if Path(name).suffix.lower() in MODEL_SUFFIXES:

@@ -129,6 +129,9 @@ class Window:
         content: Any = glfw.get_clipboard_string(self.handle) or b""
         return str(content, errors="replace")
 
+    def copy(self, text: str) -> None:
+        glfw.set_clipboard_string(self.handle, text)
+
     def ask_to_close(self) -> None:
         glfw.set_window_should_close(self.handle, True)
 

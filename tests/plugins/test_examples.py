@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support import darknet, markers, media, opencv
+from tests.support import darknet, markers, opencv
 from tests.support.data import ROOT
 from tests.support.matching import relative_error
 from viewfinder import load_plugin
 from viewfinder.catalog.resolve import Choice
 from viewfinder.pipeline.model_group import ModelGroup
 
-SAM, BLUR, COUNTER = (
-    ROOT / "plugins" / f"{name}.py" for name in ("sam_layer", "privacy_blur", "line_counter")
+SAM, BLUR, HEAT = (
+    ROOT / "plugins" / f"{name}.py" for name in ("sam_layer", "privacy_blur", "heat_map")
 )
 ATTENTION = """
 [convolutional]
@@ -45,17 +45,11 @@ def test_the_sam_layer_gives_opencvs_results(cli, backend, tmp_path):
     assert max(relative_error(ours["boxes"], boxes), relative_error(ours["scores"], scores)) < 1e-4
 
 
-def test_the_counter_counts_each_crossing_once(cli, tmp_path):
-    there = [*range(100, 220, 5)]
-    places = [*there, *reversed(there[12:]), *[155, 153] * 5, *reversed(there[:11]), *there]
-    pictures = [markers.picture((320, 80), red=(x, 20, x + 10, 30)) for x in places]
-    video = media.write_video(tmp_path / "a.mkv", pictures, layout="yuv444p")
-    model = markers.write_model(tmp_path, size=(512, 128))
-    model.write_text(model.read_text().replace("anchors=8,8", "anchors=64,16"))
-    flags = "-m", model, "--headless", "--plugin", COUNTER, "--set", "count=1", "--set", "overlap=0"
-    messages = cli("run", video, *flags, "--track", "--screenshot", tmp_path / "a.png")[2]
-    assert "red: 1 to the left\nred: 2 to the right" in messages
-    assert Image.open(tmp_path / "a.png").getpixel((160, 70))[:3] == (255, 220, 0)
+def test_the_heat_map_is_hottest_where_an_object_stays(cli, model, video, tmp_path):
+    flags = "--headless", "--plugin", HEAT, "--screenshot", tmp_path / "a.png"
+    assert "at 0.83, 0.86, with 1.0 s" in cli("run", video, "-m", model, *flags)[2]
+    red, green, blue = Image.open(tmp_path / "a.png").getpixel((265, 272))[:3]
+    assert red > 150 > blue > green  # over the blue marker
 
 
 def test_the_blur_tiles_what_is_found_and_nothing_else(gpu, cli, model, tmp_path):

@@ -14,8 +14,8 @@ from tests.support.media import PacedSource
 from tests.support.waiting import until
 from viewfinder import ViewfinderError
 from viewfinder.pipeline.player import Playback
+from viewfinder.sinks.json_lines import ResultsWriter
 from viewfinder.sinks.output import Output
-from viewfinder.sinks.results import ResultsWriter
 from viewfinder.sinks.video import VideoWriter
 
 NOISE = np.random.default_rng(0).integers(256, size=(240, 320, 3), dtype=np.uint8)

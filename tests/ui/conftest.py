@@ -67,6 +67,11 @@ class Desktop:
         time.sleep(0.3)  # ImGui must see the pointer arrive before it sees the click
         self.xdotool("click", 1)
 
+    def drag(self, start, end):
+        for command in ("mousemove", *start), ("mousedown", 1), ("mousemove", *end), ("mouseup", 1):
+            self.xdotool(*command)
+            time.sleep(0.3)
+
     def press(self, *keys):
         self.xdotool("mousemove", 800, 400, "key", "--delay", 300, *keys)
 

@@ -7,6 +7,7 @@ from viewfinder.ui.model_list import entries
 
 PANEL = 350
 VIEW_TAB, OPEN_FIELD, INT8, CALIBRATE = (100, 111), (200, 169), (158, 139), (270, 139)
+COUNT_TAB, PLUGINS_TAB = (155, 111), (275, 111)
 SCORE_ROW = 171  # in the View tab
 
 

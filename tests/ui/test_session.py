@@ -10,7 +10,15 @@ from PIL import Image
 from tests.support import markers, media
 from tests.support.data import ROOT
 from tests.support.waiting import until
-from tests.ui.places import PANEL, SCORE_ROW, VIEW_TAB, marker_place, shows_class, where
+from tests.ui.places import (
+    PANEL,
+    PLUGINS_TAB,
+    SCORE_ROW,
+    VIEW_TAB,
+    marker_place,
+    shows_class,
+    where,
+)
 from viewfinder.catalog.resolve import Choice
 from viewfinder.ui import theme
 
@@ -116,12 +124,13 @@ def test_settings_are_remembered_and_saved_as_a_preset(desktop, model, picture, 
     assert json.loads((home / "viewfinder/window.json").read_text())["sources"] == [str(picture)]
 
 
-def test_a_plugins_section_of_the_panel_moves_its_line(desktop, model, picture):
-    def columns_of_the_line():
-        return np.flatnonzero(where(desktop.screen()[600], (1, 220 / 255, 0))).tolist()
+def test_a_plugins_section_of_the_panel_changes_its_overlay(desktop, model, tmp_path):
+    def heat():
+        return (np.abs(desktop.screen()[:, PANEL:] - [153, 0, 102]).sum(axis=-1) < 30).sum()
 
-    desktop.open(picture, "-m", model, "--track", "--plugin", ROOT / "plugins/line_counter.py")
-    before = until(columns_of_the_line)
-    desktop.click(220, 111)
-    desktop.click(130, 171)
-    until(lambda: max(columns_of_the_line() or before) < min(before))
+    video = media.write_video(tmp_path / "a.mp4", [markers.picture(blue=(240, 240, 280, 280))] * 30)
+    desktop.open(video, "-m", model, "--plugin", ROOT / "plugins/heat_map.py")
+    until(lambda: heat() > 100)
+    desktop.click(*PLUGINS_TAB)
+    desktop.click(110, 171)
+    until(lambda: not heat())

@@ -16,4 +16,5 @@ TASK = Task(
     stage=Detector,
     importers=("onnx", "tensorflow", "tflite", "darknet"),
     batches=True,
+    tiles=True,
 )

@@ -1,0 +1,78 @@
+"""Writing the counts of lines and zones as CSV, by interval."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timezone
+
+from ..analytics.tallies import Tallies
+from ..core.events import Event
+from ..core.places import Place
+from ..core.scene import Scene
+from .records import RecordWriter
+
+FORMAT = 1
+INTERVAL = 60.0  # seconds, by default
+# The byte order mark tells Excel that this is UTF-8.
+HEADER = "\ufeffformat,source,time,clock,name,label,in,out,occupancy,dwell\r\n"
+_FORMULA_SIGNS = "=", "+", "-", "@", "\t", "\r"
+
+
+class CountsWriter:
+    """One source's sink. It writes an interval when that is over, and none that had no frame.
+
+    A file's intervals are of its own time, and a live source's of the clock. The `table` may be
+    shared, and is the caller's to close after this.
+    """
+
+    def __init__(self, table: "CountsTable", source: str, interval: float = INTERVAL) -> None:
+        self._table, self._source, self._interval = table, source, interval
+        self._tallies, self._places = Tallies(), list[Place]()
+        self._number: int | None = None  # of the interval under way
+        self._time, self._is_live = 0.0, False
+
+    def __call__(self, result: Scene) -> None:
+        frame = result.frame
+        number = int((frame.clock or frame.time) / self._interval + 1e-9)
+        if number != self._number:
+            self.close()
+            self._number, self._is_live = number, frame.clock is not None
+            self._time = frame.time if self._is_live else number * self._interval
+        self._places = [count.place for count in result.counts.values()]
+        self._tallies.add(result.events)
+
+    def take_events(self, events: Sequence[Event]) -> None:
+        self._tallies.add(events)
+
+    def close(self) -> None:
+        """Write the interval under way."""
+        if self._number is not None:
+            self._table.add_rows([*self._rows(self._number * self._interval)], self._is_live)
+        self._number = None
+        self._tallies.restart()
+
+    def _rows(self, start: float) -> Iterable[Sequence[object]]:
+        # With no T and no zone, as spreadsheets read a date.
+        clock = f"{datetime.fromtimestamp(start, timezone.utc):%F %T}" if self._is_live else ""
+        when = FORMAT, _as_text(self._source), round(self._time, 3), clock
+        for place in self._places:
+            for label, tally in self._tallies.of(place.name):
+                dwell = round(tally.dwell, 3) if tally.outs else ""
+                of_zone = ("", "") if place.is_line else (tally.occupancy, dwell)
+                yield *when, _as_text(place.name), _as_text(label), tally.ins, tally.outs, *of_zone
+
+
+class CountsTable(RecordWriter):
+    """The CSV file."""
+
+    header = HEADER  # until it is written
+
+    def add_rows(self, rows: Iterable[Sequence[object]], is_live: bool) -> None:
+        csv.writer(text := io.StringIO()).writerows(rows)
+        record, self.header = self.header + text.getvalue(), ""
+        self.add(lambda: record, is_live)
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a cell that starts as a formula does."""
+    return f"'{name}" if name.lstrip(" ").startswith(_FORMULA_SIGNS) else name
