@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 LOCK = ROOT / "requirements.lock"
+MEDIAMTX = ROOT / ".cache" / "mediamtx"  # an RTSP server for the tests, which Debian lacks
 JETPACK_MARKER = Path("/etc/nv_tegra_release")
 
 # What `make run TENSORRT=...` takes. The choice is remembered in the virtual environment.
@@ -54,6 +55,7 @@ TO_TEST_ALL = (
     *("gstreamer1.0-plugins-good", "gstreamer1.0-plugins-ugly", "gstreamer1.0-tools"),
     *("gir1.2-gst-rtsp-server-1.0", "python3-gi"),
     *("grim", "sway", "wtype"),
+    *("chromium", "chromium-driver", "ffmpeg", "iproute2", "mosquitto"),
 )
 
 
@@ -96,6 +98,8 @@ def install_for_system_tests() -> None:
         say("the system tests will skip: they need Debian or Ubuntu")
     elif subprocess.run(["dpkg", "-s", *TO_TEST_ALL], capture_output=True).returncode:
         install("apt-get", ["--no-install-recommends", *TO_TEST_ALL])
+    if not (is_present("mediamtx") or MEDIAMTX.exists()) and is_present("micromamba"):
+        succeeds("micromamba", "create", "-qy", "-p", MEDIAMTX, "-c", "conda-forge", "mediamtx")
 
 
 def install(manager: str, packages: list[str]) -> None:
@@ -269,7 +273,11 @@ def read_note(path: Path) -> str:
 def install_viewfinder(venv: Path, purpose: str, machine: Machine, has_gpu: bool) -> bool:
     # With no GPU, the tests build engines with TensorRT-RTX, unless another TensorRT is there.
     needs_rtx = not (has_gpu or foreign_packages(venv, "rtx"))
-    extras = {"run": "", "lint": "[dev]", "test": "[dev,no-gpu-checks]" if needs_rtx else "[dev]"}
+    extras = {
+        "run": "[serve]",
+        "lint": "[dev]",
+        "test": "[dev,no-gpu-checks]" if needs_rtx else "[dev]",
+    }
     stamp, wanted = venv / f".ready-to-{purpose}", stamp_of(extras[purpose])
     if read_note(stamp) == wanted:
         return True

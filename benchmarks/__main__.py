@@ -27,6 +27,7 @@ PARTS = {
         "response",
         "recording",
         "tiles",
+        "archive",
     ),
     "cpu": ("cpu", "tasks", "mask_rcnn", "tiles"),
 }

@@ -103,7 +103,14 @@ INTERNAL = {"Objects.only"} | {
     f"Pipeline.{name}"
     for name in (
         *("from_config", "calibrate", "load", "swap", "redact", "start", "prepare_for"),
-        *("stop_building", "resume_building", "choose_decoders", "require_boxes"),
+        *(
+            "stop_building",
+            "resume_building",
+            "choose_decoders",
+            "require_boxes",
+            "open_scheduler",
+            "introduction",
+        ),
     )
 }
 

@@ -193,7 +193,7 @@ def _tracked_objects(
     smooth = np.maximum(smooth, np.minimum(detected[:2], 0))
     smooth = np.minimum(smooth, np.maximum(detected[2:], frames))
     boxes = smooth.reshape(4, -1).T.astype(np.float32, order="C")
-    ids, trails = tracks.table[_ID].astype(np.int32), tracks.trails.copy()
+    ids, trails = tracks.table[_ID].astype(np.int64), tracks.trails.copy()
     results, first = [], 0
     for (_, given, _), span in zip(updates, _spans(owners, len(updates)), strict=True):
         objects, first = given.only(shown[span] - first), first + len(given)

@@ -36,6 +36,7 @@ class Source:
     ordinal: str = ""  # such as " (2)", appended to the name of a source that is given twice
     mode: str = ""  # what a camera is set to, for display
     offline: str | None = None  # why a live source is being waited for
+    damage: str = ""  # what is wrong with a file that is read all the same, as after its name
     coding: tuple[str, str | None] | None = None  # codec and pixel format, if `decode_with` works
     is_piped: bool = False  # so it can be read only once
 

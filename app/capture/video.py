@@ -43,7 +43,6 @@ class Video(Source):
         self._origin: float | None = None  # the first frame's stamp
         self._number = self._shot = 0
         self._position = 0.0  # seconds, to seek to for the next frame
-        self._warned = False
 
     def read(self) -> Frame | None:
         try:
@@ -185,8 +184,8 @@ class Video(Source):
         return whole if len(self._container.streams) == 1 else 0
 
     def _warn(self, problem: str) -> None:
-        if not self._warned:
-            self._warned = True
+        if not self.damage:
+            self.damage = problem
             logging.getLogger(__name__).warning("%s %s.", self.name, problem)
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.files import require_file
+from ..core.schema import FORMAT, toml_line
 from ..core.settings import Settings
-from ..core.table import FORMAT, toml_line
 from ..importers.rcnn import ANCHOR_RATIOS, ANCHOR_SIZES
 from ..tasks.detect.layouts import LAYOUTS
 from .card import CARDS

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.errors import ViewfinderError, naming
 from ..core.files import replacing
-from ..core.table import FORMAT, toml_line
+from ..core.schema import FORMAT, toml_line
 from .model import Model
 from .resolve import Choice, catalogue, saved_presets, user_presets_folder
 

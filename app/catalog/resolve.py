@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ..core.errors import ViewfinderError
 from ..core.files import config_folder, require_file
-from ..core.table import Table
+from ..core.schema import Schema, mistake, read_toml, validated
 from ..importers import FORMATS, OTHER_SUFFIXES, Request, format_of
-from .card import CARDS, find_labels, read_card
+from .card import CARDS, Table, find_labels, read_card
 from .download import Published
 from .hashes import sha256
 from .model import Model
@@ -31,6 +31,18 @@ _UNUSABLE = {
     ".uff": "a UFF file, which TensorRT no longer reads. Bring the model that it was made from",
     ".caffemodel": "a Caffe model, which TensorRT no longer reads. Bring another release of it",
 }
+
+
+class _Entry(Schema):
+    name: str
+    weights: str = ""
+    labels: str = ""
+    settings: Table = {}
+
+
+class _Preset(Schema):
+    summary: str = ""
+    models: list[_Entry]
 
 
 @dataclass(frozen=True)
@@ -107,43 +119,35 @@ def members(name: str) -> tuple[str, ...]:
 
 
 def summary(path: Path) -> str:
-    return Table.read(path).take("summary", str, "")
+    return str(read_toml(path).get("summary", ""))
 
 
-def _resolve(name: str, preset: Table | None = None) -> list[Model]:
-    folder = preset.path.parent if preset else Path()
+def _resolve(name: str, preset: Path | None = None) -> list[Model]:
     listed = (saved_presets() | catalogue()).get(name.strip().lower())
-    path = listed or folder / Path(name).expanduser()
+    path = listed or (preset.parent if preset else Path()) / Path(name).expanduser()
     reference = path.stem if listed else str(path.absolute())
     if path.suffix.lower() != ".toml":
         return [replace(_from_makers_file(path), reference=reference)]
-    table = Table.read(path)
-    if "models" not in table.rest:
-        return [replace(read_card(table), reference=reference)]
+    table = read_toml(path)
+    if "models" not in table:
+        return [replace(read_card(table, path), reference=reference)]
     if preset:
-        raise preset.error("models", f"names the preset {name!r}. List its models instead.")
-    return _read_preset(table)
+        raise mistake(preset, "models", f"names the preset {name!r}. List its models instead.")
+    if not (entries := validated(_Preset, table, path).models):
+        raise mistake(path, "models", "must be one or more [[models]] tables, each with a name.")
+    return [_member(entry, path) for entry in entries]
 
 
-def _read_preset(preset: Table) -> list[Model]:
-    preset.take("summary", str, "")
-    entries = preset.take("models", list)
-    preset.finish("format, summary or [[models]]")
-    if not entries or not all(isinstance(entry, dict) for entry in entries):
-        raise preset.error("models", "must be one or more [[models]] tables, each with a name.")
-    models = []
-    for entry in entries:
-        table = Table(entry, preset.path, "models.")
-        [model] = _resolve(table.take("name", str), preset)
-        settings = model.settings.updated(table.table("settings", {}).rest, str(preset.path))
-        if weights := table.take("weights", str, ""):
-            path = preset.path.parent / Path(weights).expanduser()
-            model = replace(model, files={**model.files, "weights": path})
-        if labels := table.take("labels", str, ""):
-            model = replace(model, labels=find_labels(labels, preset.path.parent))
-        table.finish("name, weights, labels or settings")
-        models.append(replace(model, settings=settings, cards=(*model.cards, preset.path)))
-    return models
+def _member(entry: _Entry, preset: Path) -> Model:
+    [model] = _resolve(entry.name, preset)
+    weights = {"weights": preset.parent / Path(entry.weights).expanduser()} if entry.weights else {}
+    return replace(
+        model,
+        files={**model.files, **weights},
+        labels=find_labels(entry.labels, preset.parent) if entry.labels else model.labels,
+        settings=model.settings.updated(entry.settings, str(preset)),
+        cards=(*model.cards, preset),
+    )
 
 
 def _from_makers_file(path: Path) -> Model:
@@ -177,10 +181,10 @@ def _with_its_card(path: Path) -> Model | None:
     """The model of a built-in card, if this very file is that card's, and needs it."""
     for card in sorted(CARDS.glob("*.toml")):
         if path.name in card.read_text("utf-8"):
-            model = read_card(Table.read(card))
+            model = read_card(read_toml(card), card)
             published = model.files["weights"]
-            is_its_own = isinstance(published, Published) and published.sha256 == sha256(path)
-            if is_its_own and model.task and model.importer == "tflite":
+            needs_card = model.task and model.importer == "tflite"
+            if needs_card and isinstance(published, Published) and published.sha256 == sha256(path):
                 return replace(model, name=path.stem, files={"weights": path}, cards=())
     return None
 

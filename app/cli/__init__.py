@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..core import heap
-from ..core.errors import ViewfinderError, explain, naming
+from ..core.errors import Mistakes, ViewfinderError, explain, naming
 from ..core.passwords import scrubbed
 from .arguments import UsageError, parse
 
@@ -39,7 +39,8 @@ def execute(arguments: Sequence[str] | None = None) -> int:
         except BrokenPipeError:  # the reader, such as `head`, has all that it wants
             status = PIPE_CLOSED if options.command in _CHECKS else 0
         except (ViewfinderError, OSError) as error:
-            say(f"error: {scrubbed(explain(error), arguments)}", "red")
+            for message in error.messages if isinstance(error, Mistakes) else [explain(error)]:
+                say(f"error: {scrubbed(message, arguments)}", "red")
             status = FAILED
     _flush_or_discard_stdout()
     # An isolated failure, as of a plugin or a window's recording, is logged and the run goes on.
@@ -98,12 +99,13 @@ def _load_plugins(files: Sequence[Path]) -> None:
 
 
 def main() -> int:
-    interrupted = 0.0  # when
+    interrupted, is_stopped_service = 0.0, False  # the first is when
 
     def interrupt(number: int, frame: object) -> None:
-        nonlocal interrupted
+        nonlocal interrupted, is_stopped_service
         if not interrupted:
             interrupted = time.monotonic()
+            is_stopped_service = number == signal.SIGTERM and sys.argv[1:2] == ["serve"]
             raise KeyboardInterrupt
         if time.monotonic() - interrupted > _DUPLICATE_SIGNAL_SECONDS:
             os._exit(INTERRUPTED)  # a second one does not wait for files to be closed
@@ -121,7 +123,7 @@ def main() -> int:
         if not interrupted:  # native modules turn an interrupt into errors of their own
             raise
     if interrupted:
-        status = INTERRUPTED
+        status = 0 if is_stopped_service else INTERRUPTED  # SIGTERM is how a service is to end
     if interrupted or threading.active_count() > 1:
         os._exit(status)  # a thread stuck in a driver or on a pipe must not hold up the exit
     return status

@@ -13,6 +13,8 @@ _FILE = "a video, a picture, a folder of pictures, or demo"
 _OF_ENGINES = "--backend", "--device", "--precision", "--calibrate"
 _JSON = "write the report as JSON; - is standard output"
 
+_PLUGIN = "a Python file that adds layers, stages, filters, overlays or sinks; may be repeated"
+
 
 class UsageError(Exception):
     """A mistake on the command line. Its message may quote arguments, secrets and all."""
@@ -39,6 +41,11 @@ def _add_doctor(command: argparse.ArgumentParser) -> None:
 def _add_overwrite(command: argparse.ArgumentParser) -> None:
     text = "replace output files that exist; an input is never replaced"
     command.add_argument("--overwrite", action="store_true", help=text)
+
+
+def _add_stride(command: argparse.ArgumentParser) -> None:
+    text = "take one frame in N"
+    command.add_argument("--stride", metavar="N", type=values.at_least(1), default=1, help=text)
 
 
 def _add_one_model(command: argparse.ArgumentParser, unused: Collection[str] = ()) -> None:
@@ -89,8 +96,7 @@ def _add_model_options(
     text = "a setting: score, overlap, count, classes, size, tiles, proposals, letterbox, nms,"
     text += " smooth, mirrored, track, on or on_classes; MODEL.KEY for one of several models"
     add("--set", metavar="KEY=VALUE", type=values.setting, action="append", default=[], help=text)
-    text = "a Python file that adds layers, stages, filters, overlays or sinks; may be repeated"
-    add("--plugin", dest="plugins", metavar="FILE", type=values.path, action="append", help=text)
+    add("--plugin", dest="plugins", metavar="FILE", type=values.path, action="append", help=_PLUGIN)
 
 
 def _add_run_options(command: argparse.ArgumentParser) -> None:
@@ -100,8 +106,7 @@ def _add_run_options(command: argparse.ArgumentParser) -> None:
     text += f"{_FILE} (default: the first camera, else demo); several run side by side"
     add("sources", metavar="SOURCE", nargs="*", help=text)
     add("--frames", metavar="N", type=values.at_least(1), help="stop after N frames of each source")
-    text = "take one frame in N"
-    add("--stride", metavar="N", type=values.at_least(1), default=1, help=text)
+    _add_stride(command)
     add("--headless", action="store_true", help="open no window, and run files at full speed")
     add(
         "--results",
@@ -112,6 +117,10 @@ def _add_run_options(command: argparse.ArgumentParser) -> None:
     text = "write annotated video (.mp4, .mkv, .mov), or into FOLDER/ a picture for each picture"
     add("--record", metavar="FILE", type=values.file_or_folder, help=text)
     add("--screenshot", metavar="FILE", type=values.output, help="save the last frame (.png, .jpg)")
+    text = "show it in a browser; a HOST other than loopback needs VIEWFINDER_TOKEN"
+    add("--web", metavar="[HOST:]PORT", help=text)
+    text = "push the annotated video to an RTSP server"
+    add("--push", metavar="rtsp://...", type=values.rtsp_address, help=text)
     _add_overwrite(command)
     text = "accept any TLS certificate, such as a camera's self-signed one"
     add("--insecure", action="store_true", help=text)
@@ -120,8 +129,6 @@ def _add_run_options(command: argparse.ArgumentParser) -> None:
     text = "write each crossing, entry and exit as JSON Lines; - is standard output"
     add("--events", metavar="FILE", type=values.output, help=text)
     add("--counts", metavar="FILE.csv", type=values.output, help="write the counts by interval")
-    text = "the length of such an interval (default: 60)"
-    add("--interval", metavar="SECONDS", type=values.seconds, default=60.0, help=text)
     text = "Whatever is not given is chosen automatically."
     add = command.add_argument_group("camera", text).add_argument
     add("--size", metavar="WxH", type=values.size, help="the capture size, such as 1280x720")
@@ -149,7 +156,35 @@ def _add_places(command: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     add("--line", dest="lines", metavar="NAME=X1,Y1,X2,Y2", help=text)
     text = "count what is inside this polygon, and for how long"
     add("--zone", dest="zones", metavar="NAME=X1,Y1,X2,Y2,X3,Y3,...", help=text)
+    text = "the length of the intervals that are counted (default: 60)"
+    group.add_argument(
+        "--interval", metavar="SECONDS", type=values.seconds, default=60.0, help=text
+    )
     return group
+
+
+def _add_serve_options(command: argparse.ArgumentParser) -> None:
+    add, text = command.add_argument, "the cameras, models and outputs: see docs/service.md"
+    add("config", metavar="CONFIG.toml", type=values.path, help=text)
+    add("--check", action="store_true", help="name the file's mistakes, and start nothing")
+    add("--plugin", dest="plugins", metavar="FILE", type=values.path, action="append", help=_PLUGIN)
+
+
+def _add_batch_options(command: argparse.ArgumentParser) -> None:
+    add, text = command.add_argument, "a folder, a quoted glob, a file, or a .txt list of files"
+    add("sources", metavar="SOURCE", nargs="+", help=text)
+    text = "where the outputs go, in a tree like the inputs'; finished ones are skipped"
+    add("-o", "--output", metavar="FOLDER", type=values.folder, required=True, help=text)
+    text = "a line for each frame, the default, or a row for each object"
+    add("--format", choices=("jsonl", "parquet"), default="jsonl", type=str.lower, help=text)
+    text = "spread the files over a Ray cluster: HOST:PORT, auto, or local to start one here"
+    add("--ray", metavar="ADDRESS", help=text)
+    text = "how many files each GPU has open (default: 24, or 2 on the CPU)"
+    add("--files", metavar="N", type=values.at_least(1), help=text)
+    _add_stride(command)
+    add("--overwrite", action="store_true", help="delete the folder's outputs, and start again")
+    _add_places(command)
+    _add_several_models(command)
 
 
 def _add_bench_options(command: argparse.ArgumentParser) -> None:
@@ -226,6 +261,8 @@ def _add_convert_options(command: argparse.ArgumentParser) -> None:
 # Each command is run by the function of the same name in the given module.
 _COMMANDS: dict[str, tuple[str, str, Callable[[argparse.ArgumentParser], None] | None]] = {
     "run": ("run", "run models on a camera, a stream, a video or pictures", _add_run_options),
+    "serve": ("serve", "run the cameras of a file as a service", _add_serve_options),
+    "batch": ("batch", "work through folders of videos and pictures", _add_batch_options),
     "bench": ("bench", "measure the whole pipeline on a file", _add_bench_options),
     "verify": ("verify", "check an engine against FP32, layer by layer", _add_verify_options),
     "eval": ("eval", "measure a model's AP on COCO annotations", _add_eval_options),

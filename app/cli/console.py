@@ -1,8 +1,10 @@
 """Messages and progress, on standard error. Text is never read as markup."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
 
 import rich.progress
 from rich.cells import cell_len
@@ -91,4 +93,34 @@ def progress_bar(visible: bool = True) -> Iterator[Progress]:
         with bar:
             yield report
     else:
+        yield report
+
+
+@contextmanager
+def work_bar() -> Iterator[Callable[[str, float], None]]:
+    """Report long work with the time left: as a bar on a terminal, or in a log once a minute."""
+    bar = rich.progress.Progress(
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.TaskProgressColumn(),
+        rich.progress.TimeRemainingColumn(),
+        rich.progress.TextColumn("left"),
+        console=_console,
+        transient=True,
+        refresh_per_second=2,
+        speed_estimate_period=600,
+        redirect_stdout=False,
+        disable=not _console.is_terminal,
+    )
+    task, logged = bar.add_task("Starting", total=1), time.monotonic()
+
+    def report(text: str, fraction: float) -> None:
+        nonlocal logged
+        bar.update(task, description=text, completed=min(fraction, 0.9999))
+        seconds = bar.tasks[0].time_remaining
+        if not _console.is_terminal and seconds and time.monotonic() - logged > 60:
+            say(f"{text}, with about {timedelta(seconds=seconds)} left.")
+            logged = time.monotonic()
+
+    with bar if _console.is_terminal else nullcontext():
         yield report

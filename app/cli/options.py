@@ -54,8 +54,7 @@ def style_of(options: Namespace, base: Style) -> Style:
 def open_pipeline(options: Namespace) -> Pipeline:
     """A pipeline with no models yet, whose back end has been named to the user."""
     pipeline = Pipeline.from_config(config_of(options))
-    backend = pipeline.group.backend
-    say(f"Using {backend.target}" + (f", because {backend.reason}." if backend.reason else "."))
+    say(pipeline.introduction)
     return pipeline
 
 

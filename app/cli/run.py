@@ -36,9 +36,10 @@ def run(options: Namespace) -> None:
     check_filters()
     places = places_in(options)
     outputs = options.results, options.record, options.screenshot, options.events, options.counts
+    is_watched = bool(options.web or options.push)
     with ExitStack() as stack:
         # A run that produces output waits for its model. An interactive one starts at once.
-        if not (options.headless or options.frames or any(outputs)):
+        if not (options.headless or options.frames or any(outputs) or is_watched):
             _run_interactively(names, choice, models, mode, options, stack)
             return
         unused = stack.enter_context(ExitStack())
@@ -55,14 +56,16 @@ def run(options: Namespace) -> None:
         sinks = [[*own, total] for own, total in zip(sinks, totals, strict=True)]
         window = None if options.headless else _open_window(stack)
         pipeline = stack.enter_context(open_pipeline(options))
-        pipeline.choose_decoders(sources, offline=options.headless)
+        pipeline.choose_decoders(sources, offline=options.headless and not is_watched)
         with progress_bar() as progress:
             pipeline.load(models, progress)
         if uses_drawn:
             pipeline.require_boxes()
         unused.pop_all()  # their players close them
         stack.callback(say_totals, sources, totals)
-        playback = Playback(options.frames, stride=options.stride, places=places_for)
+        playback = Playback(
+            options.frames, realtime=is_watched, stride=options.stride, places=places_for
+        )
         if window is None:
             process(pipeline, sources, sinks, playback, options)
         else:

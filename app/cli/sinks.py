@@ -1,5 +1,6 @@
 """Where the results of `viewfinder run` go. OpenGL is loaded only if something is to be drawn."""
 
+import os
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..capture.source import Source
+from ..core.errors import ViewfinderError
 from ..pipeline.events import open_writers
 from ..pipeline.filters import PluginSinks
 from ..pipeline.run import Sink
@@ -45,7 +47,34 @@ def open_sinks(
         screenshot = stack.enter_context(closing(Screenshot(picture, style)))
         for own, source in zip(sinks, sources, strict=True):
             own.append(screenshot.tile(source.title))
+    if options.web or options.push:
+        for own, monitor in zip(sinks, _go_live(options, sources, style, stack), strict=True):
+            own.append(monitor)
     return sinks
+
+
+def _go_live(
+    options: Namespace, sources: Sequence[Source], style: Style, stack: ExitStack
+) -> Sequence[Sink]:
+    """Each source's sink for the browser view and for RTSP, which share its encoder."""
+    from ..sinks.push import RtspPush
+    from ..web.access import MAKE_A_TOKEN, Access, host_and_port
+    from ..web.monitor import Site
+    from ..web.server import serving
+
+    site = stack.enter_context(closing(Site()))
+    monitors = [site.add(source.name, source.title, style) for source in sources]
+    if options.web:
+        access = Access(*host_and_port(options.web), os.environ.get("VIEWFINDER_TOKEN", "").strip())
+        if access.problem:
+            raise ViewfinderError(f"VIEWFINDER_TOKEN {access.problem}. Set it: {MAKE_A_TOKEN}.")
+        stack.enter_context(serving(site, access))
+    if options.push:
+        address, mark, query = options.push.partition("?")
+        for number, monitor in enumerate(monitors, 1):
+            own = f"{address}-{number}" if len(sources) > 1 else address
+            stack.enter_context(closing(RtspPush(monitor.broadcast, own + mark + query)))
+    return monitors
 
 
 def _claim_recordings(

@@ -68,6 +68,18 @@ def output(text: str) -> Path:
     return Path("-") if text == "/dev/stdout" else path(text)
 
 
+def folder(text: str) -> Path:
+    if not text or "://" in text or text == "-":
+        raise argparse.ArgumentTypeError(f"{text!r} must be a folder on this machine")
+    return path(text)
+
+
+def rtsp_address(text: str) -> str:
+    if not re.fullmatch(r"(?i)rtsp://[^/\s]+/\S+", text := text.strip()):
+        raise argparse.ArgumentTypeError("it must be an address such as rtsp://HOST:8554/door")
+    return f"rtsp{text[4:]}"
+
+
 def precisions(text: str) -> list[str]:
     named = [name.strip().lower() for name in text.split(",")]
     if not set(named) <= set(PRECISIONS):

@@ -1,7 +1,7 @@
 """The errors that users see."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -16,6 +16,14 @@ class ViewfinderError(Exception):
     """
 
 
+class Mistakes(ViewfinderError):
+    """All that is wrong with a file. The command line gives each a line."""
+
+    def __init__(self, errors: Iterable[ViewfinderError]) -> None:
+        self.messages = [*dict.fromkeys(map(str, errors))]
+        super().__init__(" ".join(self.messages))
+
+
 class Cancelled(Exception):
     """Raised from a progress callback to stop the work that reports to it."""
 
@@ -27,6 +35,17 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def needs_extra(extra: str, subject: str) -> Iterator[None]:
+    """Turn a failed import of an optional library into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ViewfinderError(
+            f"{subject} needs {error.name}. Run `pip install '.[{extra}]'` in Viewfinder's clone."
+        ) from None
 
 
 @contextmanager

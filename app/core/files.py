@@ -1,5 +1,6 @@
 """Reading users' text files, writing files whole, and where the cache is."""
 
+import fcntl
 import os
 import re
 import secrets
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
-from .errors import ViewfinderError
+from .errors import ViewfinderError, naming
 
 MAX_TEXT_BYTES = 1 << 20
 _ABANDONED_SECONDS = 600
@@ -47,10 +48,11 @@ def require_file(path: Path) -> Path:
     return path
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """A cfg, label or TOML file, with any BOM removed and newlines made uniform."""
-    if require_file(path).stat().st_size > MAX_TEXT_BYTES:
-        raise ViewfinderError(f"{path} is over the 1 MiB limit for text files. Check the path.")
+    if require_file(path).stat().st_size > max_bytes:
+        limit = f"{max_bytes >> 20} MiB limit"
+        raise ViewfinderError(f"{path} is over the {limit} for text files. Check the path.")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -89,6 +91,24 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def claimed_folder(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other runs out of it. The system frees the lock of a killed one."""
+    with naming(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder / ".lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ViewfinderError(
+                f"Another run is writing to {folder}. Stop it, or choose another folder."
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def sweep_scratch(folder: Path) -> None:

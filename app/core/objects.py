@@ -112,7 +112,7 @@ class Objects:
     keypoints: Floats | None = None
     masks: tuple[Mask, ...] | None = None
     extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    tracks: NDArray[np.int32] | None = None
+    tracks: NDArray[np.int64] | None = None
     trails: Floats | None = field(default=None, repr=False)
     corners: Floats | None = None
     classifications: tuple[tuple[Classification, ...], ...] | None = None

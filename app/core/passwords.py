@@ -5,6 +5,7 @@ A key may be called anything, so a value is hidden unless it is known to be harm
 
 import re
 from collections.abc import Iterable
+from urllib.parse import quote
 
 _HIDDEN = "***"
 _SHORT_NUMBER = re.compile(r"-?\d{1,4}([./]\d{1,4})?")  # a channel, a size or a rate
@@ -35,6 +36,16 @@ _HARMLESS_PROPERTIES = re.compile(
 )
 
 
+_KNOWN = set[str]()
+_SHORTEST_KNOWN = 4  # letters; to hide a shorter one would hide parts of many words
+
+
+def keep_secret(secret: str) -> None:
+    """Have `scrubbed` hide this wherever it stands, as a value from the environment may."""
+    if len(secret) >= _SHORTEST_KNOWN:
+        _KNOWN.update([secret, quote(secret, safe="")])
+
+
 def redacted(source: str) -> str:
     """A source's name with its secrets hidden. A path is left as it is."""
     if source[:4].lower() == "gst:":
@@ -53,6 +64,8 @@ def redacted_mistake(source: str) -> str:
 
 def scrubbed(message: str, arguments: Iterable[str] = ()) -> str:
     """Hide the secrets in a message that may quote a URL, or any of a command's `arguments`."""
+    for secret in sorted(_KNOWN, key=len, reverse=True):
+        message = message.replace(secret, _HIDDEN)
     for argument in arguments:
         if (shown := redacted(argument)) != argument:
             message = message.replace(argument, shown).replace(repr(argument), repr(shown))

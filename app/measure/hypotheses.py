@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 import onnx
 
-from ..core.table import Table
 from ..graph.ancestry import Ancestry
 from ..graph.builder import GraphBuilder
 from ..graph.spec import ModelSpec
@@ -46,7 +44,7 @@ def hypotheses(imported: Imported, is_tflite: bool, classes: int) -> Iterator[Hy
     ancestry = Ancestry(imported.model)
     for stage, network in cards:
         task, graph = TASKS[stage or "detect"], GraphBuilder("head")
-        request = task.read_network(Table({**network, "range": [0, 1]}, Path()))
+        request = task.network.model_validate({**network, "range": [0, 1]}).request()
         for tensor, shape in {one.tensor: one.shape for one in imported.outputs}.items():
             graph.input(tensor, shape)
         assert task.head

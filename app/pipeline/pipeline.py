@@ -30,6 +30,7 @@ from .config import Config
 from .events import Writer, open_writers, results_of
 from .inference_slot import CLOSED
 from .model_group import ModelGroup
+from .open_scheduler import OpenScheduler
 from .player import Playback
 from .redacting import finders
 from .result import Result
@@ -247,6 +248,14 @@ class Pipeline:
         pipeline._open(config, silent)
         return pipeline
 
+    @property
+    def introduction(self) -> str:
+        """A sentence that names the back end."""
+        backend = self.group.backend
+        return f"Using {backend.target}" + (
+            f", because {backend.reason}." if backend.reason else "."
+        )
+
     def calibrate(self, models: Sequence[Model], progress: Progress) -> None:
         """Calibrate them for INT8, if the configuration names a source for that."""
         if self.config.calibrate is not None:
@@ -322,6 +331,13 @@ class Pipeline:
         """Play the sources on a thread, each into its own sinks. `Run` describes the rest."""
         scheduler = self._schedule(sources, playback)
         return Run(scheduler, sinks, self._interrupt, finish, on_change, outlives_sinks)
+
+    def open_scheduler(self, playback: Playback) -> OpenScheduler:
+        """One for many files, which are yet to come."""
+        self._build_for_batches()
+        self.group.deepen()
+        self._schedulers.add(scheduler := OpenScheduler(self.group, playback))
+        return scheduler
 
     def _open(self, config: Config, progress: Progress) -> None:
         self.config, self._progress = config, progress

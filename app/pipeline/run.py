@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -34,6 +35,14 @@ class EventSink(Protocol):
     def take_events(self, events: Sequence[Event]) -> None: ...
 
 
+@runtime_checkable
+class WatchingSink(Protocol):
+    """A sink that reports on its source between frames too."""
+
+    def watch(self, run: "Run", player: Player) -> None:
+        """Called once, before the first frame."""
+
+
 def _as_bounded(sink: object) -> BoundedSink | None:
     return sink if isinstance(sink, BoundedSink) else None  # mypy cannot narrow a Callable
 
@@ -62,8 +71,18 @@ class Run:
         for player, own in self._sinks.items():
             player.rooms = [sink.room for sink in map(_as_bounded, own) if sink]
             player.on_events = partial(self._deliver_events, player)
+            sink: object
+            for sink in own:
+                if isinstance(sink, WatchingSink):
+                    sink.watch(self, player)
         self._thread = threading.Thread(target=self._work, name="inference", daemon=True)
         self._thread.start()
+
+    @property
+    def stalled_seconds(self) -> float:
+        """For how long it has been at one batch. Waiting for frames is no stall."""
+        since = self._scheduler.busy_since
+        return 0 if since is None else time.perf_counter() - since
 
     def until_finished(self) -> Iterator[int]:
         """The number of frames done so far, a few times a second."""

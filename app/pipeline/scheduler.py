@@ -36,15 +36,14 @@ class Scheduler:
         self._submitting = threading.Lock()
         self._woken = queue.SimpleQueue[Player | None]()
         self.playback, self.is_stopped = playback, False
+        self.busy_since: float | None = None  # time.perf_counter() at the top of the loop's round
         # Files read so far ahead that together they can fill a batch.
-        read_ahead = 0 if playback.realtime else group.backend.max_batch // len(sources)
-        self.players = [
-            Player(source, playback, group.backend.pin, self._woken.put, read_ahead)
-            for source in sources
-        ]
-        self._playing = set(self.players)
-        self._ready = dict.fromkeys(self.players)  # an ordered set of those that may have a turn
+        read_ahead = 0 if playback.realtime else group.backend.max_batch // max(len(sources), 1)
+        self.players, self._playing = list[Player](), set[Player]()
+        self._ready: dict[Player, None] = {}  # an ordered set of those that may have a turn
         self._sleeping: dict[Player, float] = {}  # until when
+        for source in sources:
+            self._add(source, read_ahead)
 
     def results(self) -> Generator[tuple[Turn, Result], None, None]:
         """Each source's results in their order, until all sources have ended or `stop` is called.
@@ -53,7 +52,7 @@ class Scheduler:
         """
         in_flight = deque[tuple[list[Turn], Ticket]]()
         try:
-            while self._playing and not self.is_stopped:
+            while self._goes_on():
                 self._gather_woken(may_wait=not (in_flight or self._ready))
                 with self._submitting:
                     self._adopt_next_group()
@@ -91,6 +90,16 @@ class Scheduler:
         for player in self.players:
             player.close()
 
+    def _add(self, source: Source, read_ahead: int) -> Player:
+        player = Player(source, self.playback, self._group.backend.pin, self._woken.put, read_ahead)
+        self.players = [*self.players, player]  # a new list, since other threads read it
+        self._playing.add(player)
+        self._ready[player] = None
+        return player
+
+    def _goes_on(self) -> bool:
+        return bool(self._playing) and not self.is_stopped
+
     def _submit(self, turns: Sequence[Turn]) -> Ticket:
         # A batch has one set of criteria, so one source's line has all of them tracked.
         track = any(player.places for player in self.players)
@@ -105,13 +114,14 @@ class Scheduler:
     def _gather_woken(self, may_wait: bool) -> None:
         woken = []
         if may_wait:
+            self.busy_since = None
             soonest = min(self._sleeping.values(), default=None)
             with suppress(queue.Empty):
                 timeout = None if soonest is None else max(soonest - time.perf_counter(), 0)
                 woken.append(self._woken.get(timeout=timeout))
         while not self._woken.empty():
             woken.append(self._woken.get())
-        now = time.perf_counter()
+        self.busy_since = now = time.perf_counter()
         woken += [player for player, due in self._sleeping.items() if due <= now]
         for player in filter(None, woken):
             self._ready[player] = None
@@ -135,6 +145,9 @@ class Scheduler:
         self._playing.remove(player)
         player.ended = time.perf_counter()
         player.end_visits("end")
+        self._on_end(player)
+
+    def _on_end(self, player: Player) -> None:
         if player.error and len(self.players) > 1:
             logging.getLogger(__name__).error("%s", explain(player.error))
 

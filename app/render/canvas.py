@@ -10,7 +10,7 @@ from ..core.frame import Bytes
 from ..core.geometry import Rect, Size, centred
 from ..core.scene import Scene
 from .gl import Framebuffer, gl
-from .nv12 import Nv12Reader
+from .nv12 import Nv12Reader, Readback
 from .offscreen import OffscreenContext
 from .renderer import Renderer
 from .style import Style, overlay_scale
@@ -39,12 +39,14 @@ class Canvas:
         size = size or scene.frame.shown_size
         return self._thread.submit(self._paint, scene, size, style).result()
 
-    def begin_nv12(self, scene: Scene, size: Size) -> Callable[[], Bytes]:
+    def begin_nv12(
+        self, scene: Scene, size: Size, style: Style | None = None
+    ) -> Callable[[], Bytes]:
         """Begin to draw the picture for an encoder, and return a function that waits for it.
 
         Begin the next before waiting, and the GPU's work on one hides behind that on the other.
         """
-        begun = self._thread.submit(lambda: self._nv12.begin(self._draw(scene, size).texture, size))
+        begun = self._thread.submit(self._begin_nv12, scene, size, style)
         return lambda: self._thread.submit(self._nv12.finish, begun.result()).result()
 
     def close(self) -> None:
@@ -71,6 +73,9 @@ class Canvas:
         self._renderer.style = style or self._style
         self._renderer.draw(scene, place, size, scale)
         return self._picture
+
+    def _begin_nv12(self, scene: Scene, size: Size, style: Style | None) -> Readback:
+        return self._nv12.begin(self._draw(scene, size, style).texture, size)
 
     def _draw_and_wait(self, scene: Scene, size: Size) -> None:
         self._draw(scene, size)

@@ -20,6 +20,7 @@ from .style import font_file, system_font_for
 _ATLAS_SIDE = 2048
 _MAX_LETTERS = 40
 _KEPT_WORDS = 1024
+_KEPT_SIZES = 4  # of font, since one canvas draws pictures of several sizes in turn
 _NO_TINT = np.zeros((1, 3), np.float32)
 
 Name = str | tuple[str, int]
@@ -38,7 +39,7 @@ class Atlas:
     def __init__(self) -> None:
         self.texture = Texture()
         self.texture.load(np.zeros((_ATLAS_SIDE, _ATLAS_SIDE, 1), np.uint8))
-        self._font_size = self.height = 0
+        self.font_size = self.height = 0
         self._clear()
 
     def _clear(self) -> None:
@@ -48,8 +49,8 @@ class Atlas:
 
     def begin(self, font_size: int) -> None:
         """Prepare the atlas for a picture. Call it before adding that picture's words."""
-        if font_size != self._font_size:
-            self._font_size, self.height = font_size, round(1.3 * font_size)
+        if font_size != self.font_size:
+            self.font_size, self.height = font_size, round(1.3 * font_size)
             self._font = ImageFont.truetype(io.BytesIO(font_file("Semibold")), font_size)
             self._shaped = lru_cache(_KEPT_WORDS)(self._shape)
             self._clear()
@@ -87,9 +88,9 @@ class Atlas:
     def _shape(self, word: str) -> Bytes:
         font = self._font
         if file := system_font_for(word):
-            font = ImageFont.truetype(file, self._font_size)
+            font = ImageFont.truetype(file, self.font_size)
         image = Image.new("L", (round(font.getlength(word)), self.height))
-        ImageDraw.Draw(image).text((0, self._font_size * 0.95), word, 255, font, anchor="ls")
+        ImageDraw.Draw(image).text((0, self.font_size * 0.95), word, 255, font, anchor="ls")
         return np.asarray(image)
 
 
@@ -100,7 +101,7 @@ def _widths(rows: Floats) -> Floats:
 class LabelLayer:
     def __init__(self) -> None:
         self._program, self._quads, self._atlas = Program("label"), Quads([2, 4, 4, 3]), Atlas()
-        self._shows_scores = True
+        self._atlases, self._shows_scores = [self._atlas], True  # the last one used is last
 
     @property
     def height(self) -> int:
@@ -108,6 +109,13 @@ class LabelLayer:
 
     def begin(self, font_size: int, shows_scores: bool) -> None:
         """Call this once for each picture, before its labels."""
+        if self._atlas.font_size not in (0, font_size):
+            kept = self._atlases
+            spare = kept[0] if len(kept) == _KEPT_SIZES else None
+            self._atlas = (
+                next((one for one in kept if one.font_size == font_size), spare) or Atlas()
+            )
+            self._atlases = [*(one for one in kept if one is not self._atlas), self._atlas]
         self._atlas.begin(font_size)
         self._shows_scores = shows_scores
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import av
 from av.container import OutputContainer
+from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
 from ..core.frame import Bytes
@@ -62,7 +63,12 @@ class Encoder:
         self._shot: tuple[str, int] | None = None
         self._offset, self._last = 0, -self._period
 
-    def encode(self, picture: Picture) -> "list[av.Packet[VideoStream]]":
+    @property
+    def parameter_sets(self) -> bytes:
+        """What a decoder needs before a key frame, where the container keeps it apart."""
+        return self._stream.codec_context.extradata or b""
+
+    def encode(self, picture: Picture, as_key: bool = False) -> "list[av.Packet[VideoStream]]":
         """The packets that are ready once this picture is added."""
         ticks = round(picture.time * _TICKS)
         if picture.shot != self._shot or ticks + self._offset <= self._last:
@@ -71,6 +77,8 @@ class Encoder:
         self._last = ticks + self._offset
         frame = av.VideoFrame.from_numpy_buffer(picture.nv12(), "nv12")
         frame.pts, frame.time_base = self._last, Fraction(1, _TICKS)
+        if as_key:
+            frame.pict_type = PictureType.I
         return self._packets(frame)
 
     def flush(self) -> "list[av.Packet[VideoStream]]":

@@ -37,6 +37,11 @@ class RecordWriter:
         self._file: File | None = None
         self._background = Background(target, self._write, _BACKLOG) if live else None
 
+    @property
+    def lost(self) -> int:
+        """How many records of live sources have found no room."""
+        return self._background.lost if self._background else 0
+
     def add(self, record: Record, is_live: bool) -> None:
         if self._background:
             self._background.put(lambda: record, is_live)

@@ -1,38 +1,58 @@
 """The keys of a card's [network] that several tasks share."""
 
 import math
+from typing import Annotated
 
-from ..core.table import Table
+from ..core.schema import Schema, must, one_of
 from ..graph.spec import RESIZES
 from ..importers import Request
 
-INPUT_KEYS = "range, order, mean, std, resize or tensors"
+Range = Annotated[
+    list[float],
+    must(
+        "be what black and white become, such as [-1, 1]",
+        lambda ends: len(ends) == 2 and 0 < ends[1] - ends[0] < math.inf,
+    ),
+]
+Mean = Annotated[
+    list[float],
+    must(
+        "be three numbers, one for each channel",
+        lambda mean: len(mean) in (0, 3) and all(map(math.isfinite, mean)),
+    ),
+]
+Std = Annotated[
+    list[float],
+    must(
+        "be three numbers above 0, one for each channel",
+        lambda std: len(std) in (0, 3) and all(0 < value < math.inf for value in std),
+    ),
+]
 
 
-def read_input(table: Table, needs_range: bool = False) -> Request:
-    """The pixels that the network wants, and the tensors to read.
+class Network(Schema):
+    """A task's [network]."""
 
-    `needs_range` is for where none is usual, so that a guess would be wrong with no error.
-    """
-    return read_statistics(table)._replace(
-        range=read_range(table) if needs_range or "range" in table.rest else None,
-        order=table.choice("order", ("rgb", "bgr")) if "order" in table.rest else "",
-        resize=table.choice("resize", RESIZES) if "resize" in table.rest else "",
-        tensors=table.items("tensors", str, ()),
-    )
+    def request(self) -> Request:
+        raise NotImplementedError
 
 
-def read_range(table: Table) -> tuple[float, float]:
-    ends = table.items("range", float)
-    if len(ends) != 2 or not (math.isfinite(ends[1] - ends[0]) and ends[0] < ends[1]):
-        raise table.error("range", "must be what black and white become, such as [-1, 1].")
-    return ends[0], ends[1]
+class Input(Network):
+    """The pixels that a network wants, and the tensors to read."""
 
+    range: Range | None = None
+    order: Annotated[str, one_of(("rgb", "bgr"))] = ""
+    mean: Mean = []
+    std: Std = []
+    resize: Annotated[str, one_of(RESIZES)] = ""
+    tensors: list[str] = []
 
-def read_statistics(table: Table) -> Request:
-    mean, std = table.items("mean", float, ()), table.items("std", float, ())
-    if len(mean) not in (0, 3) or not all(map(math.isfinite, mean)):
-        raise table.error("mean", "must be three numbers, one for each channel.")
-    if len(std) not in (0, 3) or not all(0 < value < math.inf for value in std):
-        raise table.error("std", "must be three numbers above 0, one for each channel.")
-    return Request(mean=mean, std=std)
+    def request(self) -> Request:
+        return Request(
+            range=(self.range[0], self.range[1]) if self.range else None,
+            order=self.order,
+            mean=tuple(self.mean),
+            std=tuple(self.std),
+            resize=self.resize,
+            tensors=tuple(self.tensors),
+        )

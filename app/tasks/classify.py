@@ -3,17 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from ..core.frame import Floats
 from ..core.objects import Classification, Objects
-from ..core.table import Table
+from ..core.schema import must, one_of
 from ..graph.spec import ModelSpec
 from ..importers import Request
 from ..runtime.contract import Criteria, Slot, Stream
-from .cards import INPUT_KEYS, read_input
+from .cards import Input
 from .contract import Memory, Output, Raw, Task, misfit
 from .placing import BatchGraphs, in_frame
 from .runnable import Runnable
@@ -27,14 +27,18 @@ class Options(NamedTuple):
     activation: str = ""  # that turns the output into probabilities; empty for what the graph lacks
 
 
-def read_network(table: Table) -> Request:
-    request = read_input(table)
-    crop = table.take("crop", float) if "crop" in table.rest else None
-    if crop and not 0.1 <= crop <= 1:
-        raise table.error("crop", "must be from 0.1 to 1, such as 0.875, or 0 for the whole frame.")
-    activation = table.choice("activation", ACTIVATIONS) if "activation" in table.rest else ""
-    table.finish(f"crop, activation, {INPUT_KEYS}")
-    return request._replace(options=Options(crop, activation), usual_range=(0, 1))
+_CROP = must(
+    "be from 0.1 to 1, such as 0.875, or 0 for the whole frame", lambda n: n == 0 or 0.1 <= n <= 1
+)
+
+
+class Classes(Input):
+    crop: Annotated[float, _CROP] | None = None
+    activation: Annotated[str, one_of(ACTIVATIONS)] = ""
+
+    def request(self) -> Request:
+        options = Options(self.crop, self.activation)
+        return super().request()._replace(options=options, usual_range=(0, 1))
 
 
 def head(raw: Raw) -> ModelSpec:
@@ -106,7 +110,7 @@ TASK = Task(
     title="Classes",
     kind="classes",
     card=("task", "classify"),
-    read_network=read_network,
+    network=Classes,
     head=head,
     stage=Classifier,
     batches=True,

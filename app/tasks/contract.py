@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from ..core.frame import Floats
 from ..core.objects import Classification, Objects
 from ..core.settings import Settings
-from ..core.table import Table
 from ..graph.spec import ModelSpec
 from ..importers import Request
 from ..importers import contract as importers
 from ..importers.faults import Misfit
 from ..importers.notes import Notes
 from ..runtime.contract import Criteria, Seconds, Slot, Stream
+from .cards import Network
 from .runnable import Runnable
 
 if TYPE_CHECKING:  # they load ONNX, which a cached engine runs without
@@ -85,7 +85,7 @@ class Task:
     name: str
     title: str  # of its group of models in the window
     kind: str  # of its outputs, as in `ModelSpec`
-    read_network: Callable[[Table], Request]  # reads a card's [network], with the task's options
+    network: type[Network]  # a card's [network], with the task's options
     head: Callable[[Raw], ModelSpec] | None  # None if its importers decode the outputs themselves
     stage: Callable[[Stream, Runnable], Stage]
     card: tuple[str, str] | None = None  # the key and the value by which a card chooses it

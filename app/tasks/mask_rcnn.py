@@ -1,6 +1,7 @@
 """Mask R-CNN: three plain networks, joined by our own operations into a single graph."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 
@@ -8,14 +9,14 @@ from ..core.frame import Bytes, Floats
 from ..core.geometry import Affine, Rect, Size
 from ..core.mask import Mask
 from ..core.objects import Objects
+from ..core.schema import must
 from ..core.settings import Settings
-from ..core.table import Table
 from ..graph.conventions import STRIDES
 from ..importers import Request
 from ..importers.contract import MAX_SIDE
 from ..importers.rcnn import Options
 from ..runtime.contract import Criteria, Slot, Steps, Stream, Window
-from .cards import read_statistics
+from .cards import Mean, Network, Std
 from .contract import Memory, Output, Task
 from .runnable import Runnable
 
@@ -113,27 +114,37 @@ def _pasted(grids: Bytes, boxes: Floats, frame: Size, whole_pixels: bool) -> tup
     )
 
 
-def read_network(table: Table) -> Request:
-    request = read_statistics(table)
-    options = Options(
-        anchor_sizes=table.items("anchor_sizes", float, ()),
-        anchor_ratios=table.items("anchor_ratios", float, ()),
-        short_side=table.take("short_side", int, 0),
-        epsilon=table.take("epsilon", float) if "epsilon" in table.rest else None,
-    )
-    table.finish("anchor_sizes, anchor_ratios, short_side, mean, std or epsilon")
-    sizes, ratios = options.anchor_sizes, options.anchor_ratios
-    if len(sizes) not in (0, len(STRIDES)) or not all(1 <= size <= MAX_SIDE for size in sizes):
-        raise table.error("anchor_sizes", f"must be five, one a level, from 1 to {MAX_SIDE}.")
-    if len(ratios) > MAX_RATIOS or not all(0.01 <= ratio <= 100 for ratio in ratios):
-        raise table.error("anchor_ratios", f"must be {MAX_RATIOS} at most, from 0.01 to 100.")
-    if not 0 <= options.short_side <= MAX_SIDE:
-        raise table.error("short_side", f"must be a number of pixels, up to {MAX_SIDE}.")
-    if not 0 <= (options.epsilon or 0) <= 1:
-        raise table.error("epsilon", "must be from 0 to 1, such as 1e-5.")
-    if min(request.mean, default=0) < 0:
-        raise table.error("mean", "must not be negative.")
-    return request._replace(options=options)
+_SIZES = must(
+    f"be five, one a level, from 1 to {MAX_SIDE}",
+    lambda sizes: len(sizes) in (0, len(STRIDES)) and all(1 <= n <= MAX_SIDE for n in sizes),
+)
+_RATIOS = must(
+    f"be {MAX_RATIOS} at most, from 0.01 to 100",
+    lambda ratios: len(ratios) <= MAX_RATIOS and all(0.01 <= n <= 100 for n in ratios),
+)
+_SIDE = must(f"be a number of pixels, up to {MAX_SIDE}", lambda side: 0 <= side <= MAX_SIDE)
+_EPSILON = must("be from 0 to 1, such as 1e-5", lambda epsilon: 0 <= epsilon <= 1)
+_LEVELS = must("be three numbers, none negative", lambda mean: min(mean, default=0) >= 0)
+
+
+class Training(Network):
+    """What a checkpoint does not say of how it was trained."""
+
+    anchor_sizes: Annotated[list[float], _SIZES] = []
+    anchor_ratios: Annotated[list[float], _RATIOS] = []
+    short_side: Annotated[int, _SIDE] = 0
+    mean: Annotated[Mean, _LEVELS] = []
+    std: Std = []
+    epsilon: Annotated[float, _EPSILON] | None = None
+
+    def request(self) -> Request:
+        options = Options(
+            anchor_sizes=tuple(self.anchor_sizes),
+            anchor_ratios=tuple(self.anchor_ratios),
+            short_side=self.short_side,
+            epsilon=self.epsilon,
+        )
+        return Request(mean=tuple(self.mean), std=tuple(self.std), options=options)
 
 
 def _with_counts(request: Request, settings: Settings, _: object) -> Request:
@@ -147,7 +158,7 @@ TASK = Task(
     name="mask-rcnn",
     title="Masks",
     kind="mask-rcnn",
-    read_network=read_network,
+    network=Training,
     complete=_with_counts,
     head=None,
     stage=MaskRcnn,

@@ -10,7 +10,7 @@ from ..core.objects import Objects
 from ..graph.spec import ModelSpec
 from ..runtime.contract import BatchedStep, Nms, Selected, Stream, Tensor
 from .contract import Raw, Task
-from .detect.card import read_network, with_labels
+from .detect.card import Boxes, with_labels
 from .detect.head import add_outputs, pixels_per_unit, read_rows
 from .detect.stage import Detector
 
@@ -54,7 +54,7 @@ TASK = Task(
     title="Boxes",
     kind="oriented",
     card=("task", "obb"),
-    read_network=read_network,
+    network=Boxes,
     complete=with_labels,
     head=head,
     stage=OrientedDetector,

@@ -12,7 +12,7 @@ from ..core.registry import plugin_stages, refuse_failed_stages
 from ..graph.spec import ModelSpec
 from ..runtime.contract import INPUTS, MAX_DETECTIONS, Criteria, Slot, Stream
 from .contract import Memory, Output, Raw, Task
-from .detect.card import read_network, with_labels
+from .detect.card import Boxes, with_labels
 from .detect.head import head as detector_head
 from .detect.options import Options
 from .runnable import Runnable
@@ -109,7 +109,7 @@ TASK = Task(
     name="plugin",
     title="Boxes",
     kind="raw",
-    read_network=read_network,
+    network=Boxes,
     complete=with_labels,
     head=head,
     stage=PluginStage,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ..graph.spec import ModelSpec
 from ..importers.faults import Misfit
 from ..runtime.contract import BatchedStep, Nms, Selected, Stream, Tensor
 from .contract import Raw, Task
-from .detect.card import read_network, with_labels
+from .detect.card import Keypoints, with_labels
 from .detect.grids import YUNET_KEYPOINTS
 from .detect.head import add_outputs, corners_of, pixels_per_unit, read_rows
 from .detect.options import Options
@@ -44,7 +43,7 @@ def head(raw: Raw) -> ModelSpec:
 def _keypoints(raw: Raw) -> tuple[tuple[str, ...], int]:
     """Their names, and how many numbers each has."""
     options, notes = Options(*raw.request.options), raw.notes
-    count, numbers = notes.keypoint_shape or (len(options.keypoints), 3 - options.has_no_visibility)
+    count, numbers = notes.keypoint_shape or (len(options.keypoints), 2 + options.visibility)
     if options.layout == "yunet":
         count, numbers, notes = 5, 2, notes._replace(keypoint_names=YUNET_KEYPOINTS)
     if count < 1 or numbers not in (2, 3):
@@ -84,7 +83,7 @@ TASK = Task(
     title="Keypoints",
     kind="keypoints",
     card=("task", "pose"),
-    read_network=partial(read_network, with_keypoints=True),
+    network=Keypoints,
     complete=with_labels,
     head=head,
     stage=KeypointDetector,

@@ -12,7 +12,7 @@ from ..graph.spec import ModelSpec
 from ..importers.faults import Misfit
 from ..runtime.contract import MAX_DETECTIONS, BatchedStep, Nms, Selected, Stream, Tensor
 from .contract import Raw, Task
-from .detect.card import read_network, with_labels
+from .detect.card import Boxes, with_labels
 from .detect.head import add_outputs, corners_of, read_rows
 from .detect.stage import Detector
 
@@ -67,7 +67,7 @@ TASK = Task(
     title="Masks",
     kind="segments",
     card=("task", "segment"),
-    read_network=read_network,
+    network=Boxes,
     complete=with_labels,
     head=head,
     stage=Segmenter,

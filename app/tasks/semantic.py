@@ -13,11 +13,10 @@ from ..core.geometry import Affine, Size
 from ..core.labels import is_background
 from ..core.mask import Mask
 from ..core.objects import Objects
-from ..core.table import Table
 from ..graph.spec import CLASS_MAP, ModelSpec
 from ..importers import Request
 from ..runtime.contract import LEVELS_PER_LOGIT, Criteria, Slot, Stream
-from .cards import INPUT_KEYS, read_input
+from .cards import Input
 from .contract import Memory, Output, Raw, Task, misfit
 from .runnable import Runnable
 
@@ -25,10 +24,9 @@ _MOST_VALUES = 1 << 24  # of enlarged maps
 _SURE = 127.5 / LEVELS_PER_LOGIT  # the margin of a pixel that leaves no doubt
 
 
-def read_network(table: Table) -> Request:
-    request = read_input(table)
-    table.finish(INPUT_KEYS)
-    return request._replace(usual_range=(0, 1))
+class Regions(Input):
+    def request(self) -> Request:
+        return super().request()._replace(usual_range=(0, 1))
 
 
 def head(raw: Raw) -> ModelSpec:
@@ -167,7 +165,7 @@ TASK = Task(
     title="Masks",
     kind="semantic",
     card=("task", "semantic"),
-    read_network=read_network,
+    network=Regions,
     head=head,
     stage=SemanticSegmenter,
 )

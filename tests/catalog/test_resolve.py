@@ -130,13 +130,13 @@ def test_a_bad_card_is_explained(card, old, new, message):
     ("old", "new", "message"),
     [
         ("range = [0, 1]", "range = [1]", "network.range must be what black and white become"),
-        ("range = [0, 1]", 'range = ["0", 1]', "each entry a number"),
-        ("[8, 16, 16, 16]", "[8, 0]", "detector.network.strides and anchors must be from 1"),
+        ("range = [0, 1]", 'range = ["0", 1]', "network.range must be what black and white"),
+        ("[8, 16, 16, 16]", "[8, 0]", "detector.network.strides must list numbers from 1"),
         ("range = [0, 1]", "", "network.range is missing"),
         ('size = "192x192"', "score = 0.9", "detector.settings.score is the whole model's"),
         ("strides =", "stride =", "detector.network.strides is missing"),
         (', "presence"', "", "network.outputs must name points and presence"),
-        ("[detector.", "[palm.", "detector is missing"),
+        ("[detector.", "[palm.", "palm is not a known key"),
     ],
 )
 def test_a_bad_landmark_card_is_explained(tmp_path, old, new, message):

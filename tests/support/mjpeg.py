@@ -17,7 +17,7 @@ class MjpegCamera(ThreadingHTTPServer):
         self.url = f"HTTP://me:s3cret@127.0.0.1:{self.server_port}/video?token=t0ken"
         self.period, self.size, self.cuts_every_other = period, (64, 48), False
         self.connections = self.sent = 0
-        self.picture = None  # an RGB array to send in their place
+        self.picture = None  # an RGB array to send in their place, or a function that gives one
         self.flowing, self.closing = threading.Event(), threading.Event()
         self.flowing.set()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -33,7 +33,8 @@ class MjpegCamera(ThreadingHTTPServer):
         is_cut, file = self.cuts_every_other and self.sent % 2, io.BytesIO()
         self.sent += 1
         if self.picture is not None:
-            Image.fromarray(self.picture).save(file, "JPEG", quality=95, subsampling=0)
+            picture = self.picture() if callable(self.picture) else self.picture
+            Image.fromarray(picture).save(file, "JPEG", quality=95, subsampling=0)
             return file.getvalue()
         if not is_cut:
             Image.new("RGB", size, (200, 30, 40)).save(file, "JPEG")

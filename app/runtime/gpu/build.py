@@ -62,15 +62,17 @@ def parse(model: onnx.ModelProto, precision: str, hardware: Hardware) -> tuple[A
         rtx.adapt(model, precision, hardware.capability)
     if precision == "int8" and STRONGLY_TYPED:
         allow_half_scales(model)
-    if precision != "fp32" and STRONGLY_TYPED:
+    is_quantised = any(node.op_type == "QuantizeLinear" for node in model.graph.node)
+    in_full = set() if STRONGLY_TYPED else full_precision_nodes(model)
+    # TensorRT 8 takes only FP32 around Quantize and Dequantize nodes.
+    if precision != "fp32" and (STRONGLY_TYPED or not is_quantised):
         to_half(model)
     parser = trt.OnnxParser(network, LOGGER)
     if not parser.parse(model.SerializeToString()):
         problems = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))
         raise _failure("read the graph", problems)
     if precision != "fp32" and not STRONGLY_TYPED:
-        is_quantised = any(node.op_type == "QuantizeLinear" for node in model.graph.node)
-        legacy.allow_half(network, config, full_precision_nodes(model), is_quantised)
+        legacy.allow_half(network, config, in_full, is_quantised)
     return builder, network, config, parser
 
 

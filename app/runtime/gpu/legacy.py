@@ -1,4 +1,4 @@
-"""What only TensorRT 8 needs: there the builder is told each layer's precision."""
+"""What only TensorRT 8 needs, whose builder takes a graph's types as no more than hints."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ def configure(config: Any) -> None:
 
 
 def allow_half(network: Any, config: Any, full_precision: set[str], is_quantised: bool) -> None:
-    """Enable FP16 for a network that is not strongly typed, except in the named layers."""
+    """Let the builder use FP16, and hold it to FP32 in the named layers."""
     config.set_flag(trt.BuilderFlag.FP16)
     if is_quantised:
         config.set_flag(trt.BuilderFlag.INT8)
@@ -32,7 +32,7 @@ def allow_half(network: Any, config: Any, full_precision: set[str], is_quantised
         config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
     for index in range(network.num_layers):
         layer = network.get_layer(index)
-        if layer.get_output(0).dtype != trt.float32:  # such as arithmetic on shapes
+        if layer.get_output(0).dtype not in (trt.float32, trt.float16):  # such as arithmetic on shapes
             continue
         if layer.name in full_precision:
             if not layer.num_inputs or layer.get_input(0).dtype == trt.float32:

@@ -1,7 +1,7 @@
 """Detection: a box, a class and a score for each object."""
 
 from ..contract import Task
-from .card import read_network, with_labels
+from .card import Boxes, with_labels
 from .head import head
 from .stage import Detector
 
@@ -10,7 +10,7 @@ TASK = Task(
     title="Boxes",
     kind="boxes",
     card=("task", "detect"),
-    read_network=read_network,
+    network=Boxes,
     complete=with_labels,
     head=head,
     stage=Detector,

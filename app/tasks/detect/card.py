@@ -1,38 +1,53 @@
 """A card's [network] for the tasks that give boxes."""
 
 from collections.abc import Callable, Sequence
+from typing import Annotated
+
+from pydantic import model_validator
 
 from ...core.labels import is_background
+from ...core.schema import must, one_of
 from ...core.settings import Settings
-from ...core.table import Table
 from ...importers import MAX_CLASSES, Request
-from ..cards import INPUT_KEYS, read_input
+from ..cards import Input
 from .layouts import LAYOUTS
 from .options import Options
 
+_CLASSES = must(
+    f"be how many the model has, up to {MAX_CLASSES:,}", lambda n: 0 <= n <= MAX_CLASSES
+)
 
-def read_network(table: Table, with_keypoints: bool = False) -> Request:
-    layout = table.choice("layout", LAYOUTS) if "layout" in table.rest else ""
-    request = read_input(table, needs_range=layout != "" and LAYOUTS[layout].needs_range)
-    places = "first", "last", "none"
-    options = Options(
-        layout,
-        normalised=table.take("normalised", bool, False),
-        classes=table.take("classes", int, 0),
-        transposed=table.take("transposed", bool, False),
-        background=table.choice("background", places) if "background" in table.rest else "",
-    )
-    if not 0 <= options.classes <= MAX_CLASSES:
-        raise table.error("classes", f"must be how many the model has, up to {MAX_CLASSES:,}.")
-    keys = "layout, normalised, classes, transposed, background"
-    if with_keypoints:
-        keys += ", keypoints, visibility"
-        options = options._replace(
-            keypoints=table.items("keypoints", str, ()),
-            has_no_visibility=not table.take("visibility", bool, True),
+
+class Boxes(Input):
+    layout: Annotated[str, one_of(LAYOUTS)] = ""
+    normalised: bool = False
+    classes: Annotated[int, _CLASSES] = 0
+    transposed: bool = False
+    background: Annotated[str, one_of(("first", "last", "none"))] = ""
+
+    @model_validator(mode="after")
+    def _has_its_range(self) -> "Boxes":
+        if self.layout and LAYOUTS[self.layout].needs_range and not self.range:
+            # None is usual for it, so a guess would be wrong with no error.
+            raise ValueError("lacks a range. Add what black and white become, such as [0, 1].")
+        return self
+
+    def options(self) -> Options:
+        return Options(self.layout, self.normalised, self.classes, self.transposed, self.background)
+
+    def request(self) -> Request:
+        usual_range = (0, 1) if self.layout else None
+        return super().request()._replace(options=self.options(), usual_range=usual_range)
+
+
+class Keypoints(Boxes):
+    keypoints: list[str] = []
+    visibility: bool = True
+
+    def options(self) -> Options:
+        return (
+            super().options()._replace(keypoints=tuple(self.keypoints), visibility=self.visibility)
         )
-    table.finish(f"{keys}, {INPUT_KEYS}")
-    return request._replace(options=options, usual_range=(0, 1) if layout else None)
 
 
 def with_labels(request: Request, _: Settings, labels: Callable[[], Sequence[str]]) -> Request:

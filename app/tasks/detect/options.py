@@ -10,5 +10,5 @@ class Options(NamedTuple):
     transposed: bool = False  # whether the last two axes are the other way round
     background: str = ""  # which column of scores is no class: "first", "last" or "none"
     keypoints: tuple[str, ...] = ()
-    has_no_visibility: bool = False  # whether a keypoint is just x and y
+    visibility: bool = True  # whether a keypoint has that after its x and y
     labelled: int = 0  # how many labels there are, where the outputs may not tell

@@ -4,19 +4,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.boxes import FROM_CENTRED
 from ...core.geometry import Size
-from ...core.table import Table
+from ...core.schema import must
 from ...graph.spec import MAX_KEYPOINTS, ModelSpec
 from ...importers import Request
 from ...importers.contract import MAX_SIDE
 from ...importers.faults import Misfit
-from ..cards import read_range
+from ..cards import Network, Range
 from ..contract import Raw
 
 
@@ -26,17 +26,18 @@ class Options(NamedTuple):
     keypoints: tuple[str, ...] = ()
 
 
-def read_network(table: Table) -> Request:
-    ends, strides, anchors = (
-        read_range(table),
-        table.items("strides", int),
-        table.take("anchors", int, 2),
-    )
-    if not strides or not all(0 < number <= MAX_SIDE for number in (*strides, anchors)):
-        raise table.error("strides", f"and anchors must be from 1 to {MAX_SIDE}.")
-    options = Options(strides, anchors, table.items("keypoints", str, ()))
-    table.finish("range, strides, anchors or keypoints")
-    return Request(range=ends, options=options)
+_Count = Annotated[int, must(f"be from 1 to {MAX_SIDE}", lambda count: 0 < count <= MAX_SIDE)]
+
+
+class Anchors(Network):
+    range: Range
+    strides: Annotated[list[_Count], must(f"list numbers from 1 to {MAX_SIDE}", len)]
+    anchors: _Count = 2
+    keypoints: list[str] = []
+
+    def request(self) -> Request:
+        options = Options(tuple(self.strides), self.anchors, tuple(self.keypoints))
+        return Request(range=(self.range[0], self.range[1]), options=options)
 
 
 def anchor_centres(size: Size, strides: Sequence[int], per_layer: int) -> NDArray[np.float64]:

@@ -85,7 +85,7 @@ TASK = Task(
     title="Faces",
     kind="blaze",
     card=("stage", "blaze"),
-    read_network=anchors.read_network,
+    network=anchors.Anchors,
     head=anchors.head,
     stage=Blaze,
     settings=Settings(score=0.5, overlap=0.3),

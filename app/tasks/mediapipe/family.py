@@ -4,19 +4,20 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
+from pydantic import AfterValidator
 
 from ...core.geometry import Size
+from ...core.schema import must
 from ...core.settings import Settings
-from ...core.table import Table
 from ...graph.spec import ModelSpec
 from ...importers import Request
 from ...importers.contract import Output
 from ...importers.faults import Misfit
 from ...runtime.contract import Stream
-from ..cards import read_range
+from ..cards import Network, Range
 from ..contract import Raw, Stage, Task
 from ..runnable import Runnable
 
@@ -48,7 +49,7 @@ class Family(NamedTuple):
             title=title,
             kind="landmarks",
             card=card,
-            read_network=_read_network,
+            network=_Landmarks,
             head=partial(_head, self),
             stage=stage,
             settings=Settings(score=0.5, overlap=0.3, count=self.objects),
@@ -58,15 +59,19 @@ class Family(NamedTuple):
         )
 
 
-def _read_network(table: Table) -> Request:
-    """Its one option is what each of the file's outputs is."""
-    ends = read_range(table)
-    outputs = tuple(name.strip().lower() for name in table.items("outputs", str))
-    if not {*_OUTPUTS} <= set(outputs) <= {*_OUTPUTS, *_OPTIONAL_OUTPUTS}:
-        needed, optional = " and ".join(_OUTPUTS), ", ".join(_OPTIONAL_OUTPUTS)
-        raise table.error("outputs", f"must name {needed}, and may name {optional}.")
-    table.finish("range or outputs")
-    return Request(range=ends, options=(outputs,))
+_NAMES = must(
+    f"name {' and '.join(_OUTPUTS)}, and may name {', '.join(_OPTIONAL_OUTPUTS)}",
+    lambda names: {*_OUTPUTS} <= set(names) <= {*_OUTPUTS, *_OPTIONAL_OUTPUTS},
+)
+
+
+class _Landmarks(Network):
+    range: Range
+    # What each of the file's outputs is.
+    outputs: Annotated[list[Annotated[str, AfterValidator(lambda n: n.strip().lower())]], _NAMES]
+
+    def request(self) -> Request:
+        return Request(range=(self.range[0], self.range[1]), options=(tuple(self.outputs),))
 
 
 def _head(family: Family, raw: Raw) -> ModelSpec:

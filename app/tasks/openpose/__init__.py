@@ -1,22 +1,20 @@
 """OpenPose: everybody's joints in one pass, and then which of them belong together."""
 
 from dataclasses import replace
+from typing import Annotated
 
-from ...core.table import Table
+from ...core.schema import one_of
 from ...graph.spec import OPENPOSE_MAPS, ModelSpec
-from ...importers import Request
-from ..cards import INPUT_KEYS, read_input
+from ..cards import Input
 from ..contract import Raw, Task, misfit
 from .stage import OpenPose
 
 
-def read_network(table: Table) -> Request:
-    request = read_input(table)
-    table.choice("layout", ["openpose"])
-    for key in "normalised", "classes":  # which any layout may have, and this one has no use for
-        table.rest.pop(key, None)
-    table.finish(f"layout, {INPUT_KEYS}")
-    return request
+class Maps(Input):
+    layout: Annotated[str, one_of(["openpose"])]
+    # Any layout may have these, and this one has no use for them.
+    normalised: object = None
+    classes: object = None
 
 
 def head(raw: Raw) -> ModelSpec:
@@ -31,7 +29,7 @@ TASK = Task(
     name="openpose",
     title="Keypoints",
     kind="openpose",
-    read_network=read_network,
+    network=Maps,
     head=head,
     stage=OpenPose,
 )

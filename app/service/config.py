@@ -1,0 +1,113 @@
+"""The cameras that a service's file describes, and the mistakes that lie between its keys."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..capture import is_camera
+from ..capture.source import CaptureMode
+from ..catalog.labels import any_labels
+from ..catalog.model import Model
+from ..catalog.resolve import Choice
+from ..core.errors import Mistakes, ViewfinderError
+from ..core.places import Places, places_of
+from ..core.schema import mistake, read_toml, validated
+from ..pipeline.config import Config
+from ..render.style import Style
+from ..web.access import MAKE_A_TOKEN, Access, host_and_port
+from .schema import CameraTable, File, Shared
+
+
+@dataclass(frozen=True)
+class Camera:
+    name: str
+    source: str = field(repr=False)
+    mode: CaptureMode
+    config: Config  # of its pipeline
+    stride: int
+    places: Places
+    style: Style
+    push: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ServiceConfig:
+    cameras: list[Camera]
+    folder: Path
+    access: Access
+    file: File = field(repr=False)  # which holds secrets
+
+
+class _Findings:
+    def __init__(self, path: Path) -> None:
+        self.path, self.mistakes = path, list[ViewfinderError]()
+
+    def add(self, key: str, problem: str) -> None:
+        self.mistakes.append(mistake(self.path, key, problem))
+
+    @contextmanager
+    def under(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except ViewfinderError as error:
+            self.add(key, str(error))
+
+
+def read_config(path: Path) -> ServiceConfig:
+    """Raises with the mistakes that show without opening a camera or building a model."""
+    file, found = validated(File, read_toml(path, "service's file"), path), _Findings(path)
+    cameras = [_camera(name, table, file, found) for name, table in file.cameras.items()]
+    access = Access(*host_and_port(file.web.listen), file.web.token, tuple(file.web.hosts))
+    if access.problem:
+        found.add("web.token", f'{access.problem}. Set it, as in "${{TOKEN}}": {MAKE_A_TOKEN}.')
+    if found.mistakes:
+        raise Mistakes(found.mistakes)
+    return ServiceConfig(cameras, path.parent / Path(file.output.folder).expanduser(), access, file)
+
+
+def _camera(name: str, table: CameraTable, file: File, found: _Findings) -> Camera:
+    own = table.model_fields_set & Shared.model_fields.keys()
+    chosen = file.model_copy(update={key: getattr(table, key) for key in own})
+
+    def key_of(key: str) -> str:
+        return f"cameras.{name}.{key}" if key in own else key
+
+    settings = {**_fitting(file.settings, chosen.models, "models" in own), **table.settings}
+    choice = Choice(tuple(chosen.models), chosen.precision, settings=settings)
+    models, places = list[Model](), Places()
+    if not chosen.models:
+        found.add(key_of("models"), "must list one or more models.")
+    with found.under(key_of("settings")):
+        models = choice.models()
+    with found.under(key_of("redact")):
+        _check_labels(chosen.redact, models)
+    with found.under(f"cameras.{name}"):
+        places = places_of(table.lines, table.zones)
+    width, _, height = (table.size or "").lower().partition("x")
+    size = (int(width), int(height)) if table.size else None
+    mode = CaptureMode(size, table.fps, table.pixel_format, table.insecure)
+    if mode != mode.without_mode() and not is_camera(table.source):
+        found.add(
+            f"cameras.{name}", "is no local camera, so it takes no size, fps or pixel_format."
+        )
+    config = Config(choice, file.backend, chosen.device, None, file.decoder, tuple(chosen.redact))
+    style = Style(overlay=chosen.overlay)
+    return Camera(name, table.source, mode, config, chosen.stride, places, style, table.push)
+
+
+def _fitting(settings: dict[str, object], names: list[str], are_own: bool) -> dict[str, object]:
+    """A camera with models of its own does not inherit the settings of models that it lacks."""
+    owners = {"", *(model.name.lower() for model in Choice(tuple(names)).models())}
+    fitting = {key: v for key, v in settings.items() if key.rpartition(".")[0].lower() in owners}
+    return fitting if are_own else settings
+
+
+def _check_labels(redacted: list[str], models: list[Model]) -> None:
+    """Where a model's labels are inside its file, they are checked when it is loaded."""
+    labels = [any_labels(model.labels) for model in models]
+    known = {label.casefold() for own in labels for label in own}
+    if labels and all(labels) and (missing := [n for n in redacted if n.casefold() not in known]):
+        raise ViewfinderError(
+            f"No model finds {missing[0]!r}. Add one that does, or check the name."
+        )

@@ -1,0 +1,1 @@
+"""The browser view, with the health check and the metrics."""
