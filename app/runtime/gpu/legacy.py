@@ -32,8 +32,8 @@ def allow_half(network: Any, config: Any, full_precision: set[str], is_quantised
         config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
     for index in range(network.num_layers):
         layer = network.get_layer(index)
-        if layer.get_output(0).dtype not in (trt.float32, trt.float16):  # such as arithmetic on shapes
-            continue
+        if layer.get_output(0).dtype not in (trt.float32, trt.float16):
+            continue  # it is arithmetic on shapes, or the like
         if layer.name in full_precision:
             if not layer.num_inputs or layer.get_input(0).dtype == trt.float32:
                 layer.precision = trt.float32
