@@ -43,7 +43,7 @@ def head(raw: Raw) -> ModelSpec:
 def _keypoints(raw: Raw) -> tuple[tuple[str, ...], int]:
     """Their names, and how many numbers each has."""
     options, notes = Options(*raw.request.options), raw.notes
-    count, numbers = notes.keypoint_shape or (len(options.keypoints), 2 + options.visibility)
+    count, numbers = notes.keypoint_shape or (len(options.keypoints), 3 - options.xy_only)
     if options.layout == "yunet":
         count, numbers, notes = 5, 2, notes._replace(keypoint_names=YUNET_KEYPOINTS)
     if count < 1 or numbers not in (2, 3):

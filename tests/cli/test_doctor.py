@@ -14,7 +14,7 @@ def doctor(**changes):
     done = subprocess.run([*VIEWFINDER, "doctor"], env=environment, capture_output=True, text=True)
     assert "Traceback" not in done.stderr
     rows = {line[6:17].strip(): (line[:6].strip(), line[17:]) for line in done.stdout.splitlines()}
-    assert len(rows) == 10 and done.returncode == any(
+    assert len(rows) == 11 and done.returncode == any(
         verdict == "FAIL" for verdict, _ in rows.values()
     )
     return rows

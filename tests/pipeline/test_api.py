@@ -28,6 +28,8 @@ def pipeline(backend, model):
 def test_the_public_names_exist():
     assert viewfinder.__all__ == [
         "Classification",
+        "Count",
+        "Event",
         "Layer",
         "Mask",
         "Object",

@@ -53,9 +53,9 @@ def batches(monkeypatch):
     """The size of each batch, with how many were in flight as it was submitted."""
     seen, submit = [], ModelGroup.submit
 
-    def note(group, jobs):
+    def note(group, jobs, **options):
         seen.append((len(jobs), sum(bool(s.ticket) for s in (*group._single, *group._batched))))
-        return submit(group, jobs)
+        return submit(group, jobs, **options)
 
     monkeypatch.setattr(ModelGroup, "submit", note)
     return seen

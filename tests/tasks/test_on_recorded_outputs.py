@@ -18,7 +18,7 @@ from viewfinder.core.progress import silent
 from viewfinder.engines.worker import cpu_builder, gpu_builder
 from viewfinder.pipeline.inference_slot import InferenceSlot
 from viewfinder.pipeline.stream_state import StreamState
-from viewfinder.pipeline.ticket import Job, Ticket
+from viewfinder.pipeline.ticket import Job, Order, Ticket
 from viewfinder.runtime.contract import INPUTS
 from viewfinder.runtime.cpu.backend import CpuBackend
 from viewfinder.runtime.cpu.network import CpuNetwork
@@ -96,7 +96,8 @@ def test_a_stage_finds_what_it_found_with_its_real_networks(
         with backend.push_context():
             slot.add(built)
         job = Job(Frame.from_image(picture, "rgb"), StreamState())
-        slot.launch(ticket := Ticket(slot, [job], [built.criteria], [built], {}))
+        order = Order([built], [built.criteria], {}, redacted=None, refuses_nan=True)
+        slot.launch(ticket := Ticket(slot, [job], order))
         [found] = ticket.result()
     assert len(expected)
     np.testing.assert_allclose(rows(found), rows(expected), atol=0.05)

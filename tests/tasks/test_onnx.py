@@ -123,11 +123,11 @@ def test_a_card_cuts_off_a_files_own_suppression(tmp_path):
         ('layout = "yolov5"', "size = 64", "has 7 boxes of 59 classes. Try yolov8"),
         ('layout = "yolov5"\nclasses = 59', "size = 64", "has 3 labels.* has 59 classes"),
         ('layout = "yolov8"', "size = 96", "Try a size whose sides are multiples of 32"),
-        ('layout = "boxes"', "", "network.range is missing"),
+        ('layout = "boxes"', "", "network lacks a range"),
         ('tensors = ["lost"]', "size = 64", "does not fit its card: it has no layer 'lost'"),
         ("range = [0, 1]", "size = 64", r"Give its card a task, or its \[network\] a layout"),
         ("std = [1, 0, 1]", "", "network.std must be three numbers above 0"),
-        ("normalized = true", "", "not a known key. Use layout, normalised"),
+        ("normalized = true", "", "not a known key. Use .*layout, normalised"),
     ],
 )
 def test_a_wrong_card_is_explained(tmp_path, network, settings, message):

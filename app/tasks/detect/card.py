@@ -45,9 +45,8 @@ class Keypoints(Boxes):
     visibility: bool = True
 
     def options(self) -> Options:
-        return (
-            super().options()._replace(keypoints=tuple(self.keypoints), visibility=self.visibility)
-        )
+        options = super().options()
+        return options._replace(keypoints=tuple(self.keypoints), xy_only=not self.visibility)
 
 
 def with_labels(request: Request, _: Settings, labels: Callable[[], Sequence[str]]) -> Request:
