@@ -36,7 +36,9 @@ class PlaceCounter:
         """The next frame's events. `alive` gives the ids of the tracks that have not ended."""
         last, events = self._frame, list[Event]()
         if last and (last.source, last.shot, last.size) != (frame.source, frame.shot, frame.size):
-            events += self.end_visits("outage" if frame.is_live else "cut")
+            events += self.end_visits(
+                "outage" if frame.is_live and not frame.is_replayed else "cut"
+            )
         self._frame = frame.without_pixels()
         if places != self._places or (last and last.size != frame.size):
             events += self._change_to(places, frame.size)

@@ -5,15 +5,15 @@ Ray carries only paths and outcomes. Every node reads the inputs, and writes the
 
 import logging
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from ..core.errors import ViewfinderError, explain, needs_extra
-from ..core.files import counted
+from ..core.files import LOCK, counted
 from ..core.registry import load_installed, load_plugin
 from ..pipeline.pipeline import Pipeline
-from .folder import NOTE
 from .job import Job, Outcome, Step, Task
 from .worker import FILES_ON_A_CPU, FILES_ON_A_GPU, Worker
 
@@ -30,14 +30,17 @@ class _Actor:
         except (ViewfinderError, OSError) as error:  # or Ray would bury it in a traceback
             self._failure = explain(error)
 
-    def process(self, task: Task) -> Outcome:
+    def check(self) -> None:
         if self._failure:
             raise ViewfinderError(self._failure)
+
+    def process(self, task: Task) -> Outcome:
+        self.check()
         return self._worker.process(task)
 
 
 def _worker_for(job: Job) -> Worker:
-    if not (job.folder / NOTE).exists():
+    if not (job.folder / LOCK).exists():
         raise ViewfinderError(
             f"{job.folder} is not there. Mount the inputs, the models' files and the outputs at "
             "the same paths on every node."
@@ -50,32 +53,45 @@ def _worker_for(job: Job) -> Worker:
     return Worker(job, pipeline)
 
 
-def run_on_ray(
-    job: Job, tasks: Sequence[Task], address: str, files: int | None
-) -> Generator[Step, None, None]:
+@contextmanager
+def on_ray(
+    job: Job, address: str, files: int | None
+) -> Iterator[Callable[[Sequence[Task]], Generator[Step, None, None]]]:
+    """A function that runs tasks. It is given once an actor has shown that the models load."""
     with _connected(address) as ray:
         from ray.exceptions import RayActorError, RayTaskError
-        from ray.util import ActorPool
 
         needs = _needs_of_actors(ray.nodes(), job)
         files = files or (FILES_ON_A_GPU if "num_gpus" in needs[0] else FILES_ON_A_CPU)
         kind = ray.remote(max_restarts=-1, max_task_retries=_RETRIES, max_concurrency=files)(_Actor)
         actors = [kind.options(**own).remote(job) for own in needs]
-        # The pool gives an entry one task at a time, so each actor is in it once for each file.
-        pool, left = ActorPool(actors * files), dict.fromkeys(tasks)
-        for task in tasks:
-            pool.submit(lambda actor, task: actor.process.remote(task), task)
-        while pool.has_next():
-            outcomes = []
-            try:
-                with suppress(TimeoutError, RayActorError):
-                    outcomes.append(outcome := pool.get_next_unordered(timeout=0.5))
-                    del left[outcome.task]
-            except RayTaskError as error:
-                raise ViewfinderError(f"On a node of the cluster: {explain(error.cause)}") from None
-            yield Step(outcomes)
-        problem = f"was being read each of the {_RETRIES + 1} times that its worker died."
-        yield Step([Outcome(task, 0, 0, f"{task.name} {problem}", False) for task in left])
+        try:
+            ray.get(ray.wait([actor.check.remote() for actor in actors])[0])
+            # The pool gives an entry one task at a time, so an actor is in it once for each file.
+            yield partial(_run, actors * files)
+        except RayTaskError as error:
+            raise ViewfinderError(f"On a node of the cluster: {explain(error.cause)}") from None
+        except RayActorError:
+            raise ViewfinderError(
+                "A worker keeps dying as it loads the models. Try `viewfinder build` on its node."
+            ) from None
+
+
+def _run(actors: list[Any], tasks: Sequence[Task]) -> Generator[Step, None, None]:
+    from ray.exceptions import RayActorError
+    from ray.util import ActorPool
+
+    pool, left = ActorPool(actors), dict.fromkeys(tasks)
+    for task in tasks:
+        pool.submit(lambda actor, task: actor.process.remote(task), task)
+    while pool.has_next():
+        outcomes = []
+        with suppress(TimeoutError, RayActorError):
+            outcomes.append(outcome := pool.get_next_unordered(timeout=0.5))
+            del left[outcome.task]
+        yield Step(outcomes)
+    problem = f"was being read each of the {_RETRIES + 1} times that its worker died."
+    yield Step([Outcome(task, 0, 0, f"{task.name} {problem}", False) for task in left])
 
 
 def _needs_of_actors(nodes: list[dict[str, Any]], job: Job) -> list[dict[str, float]]:

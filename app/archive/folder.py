@@ -1,20 +1,22 @@
-"""The folder of a batch's outputs: where each goes, and the note of what they were made with."""
+"""The folder of a batch's outputs: where each goes, and which are still to be made."""
 
 import json
+import re
 import shutil
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..core.errors import ViewfinderError, naming
-from ..core.files import read_text, replacing, some
+from ..core.files import printable, some
 from .inputs import Inputs
 from .job import Job, Task
+from .note import NOTE, Note
 
-FORMAT = 1
 # Readers of a Parquet folder pass over names that start with _ or a dot.
-NOTE, PARTS, _EVENTS, _COUNTS = "_batch.json", ".parts", "_events", "_counts"
+PARTS, _EVENTS, _COUNTS, _DAMAGED = ".parts", "_events", "_counts", "_damaged.txt"
 _SUFFIXES = ".jsonl", ".parquet"
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # one such name would make DuckDB refuse the folder
 
 
 class Paths(NamedTuple):
@@ -25,38 +27,33 @@ class Paths(NamedTuple):
     counts: Path
 
     @classmethod
-    def of(cls, job: Job, relative: Path) -> "Paths":
+    def of(cls, folder: Path, relative: Path | str, form: str) -> "Paths":
         """The input's own suffix stays, since a.mp4 and a.mkv may lie side by side."""
-        folder = job.folder
-        events, counts = (
-            folder / _EVENTS / f"{relative}.jsonl",
-            folder / _COUNTS / f"{relative}.csv",
-        )
-        return cls(folder / f"{relative}.{job.form}", events, counts)
+        name = _NOT_UTF_8.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:X}", str(relative))
+        events, counts = folder / _EVENTS / f"{name}.jsonl", folder / _COUNTS / f"{name}.csv"
+        return cls(folder / f"{name}.{form}", events, counts)
+
+    def delete(self) -> None:
+        for path in self:
+            if _size_and_time(path)[1]:
+                path.unlink()
 
 
 class Plan(NamedTuple):
     tasks: list[Task]
     finished: int  # inputs that have their outputs already
-    changed: int  # among the tasks, those whose inputs are newer than their outputs
+    changed: int  # among the tasks, those that have changed since their outputs were made
+    orphans: list[Path]  # outputs whose inputs are gone
 
 
 def prepare(job: Job, inputs: Inputs, overwrite: bool) -> Plan:
     """Make the folder this job's, and list what is left to do. The caller holds its lock."""
     with naming(job.folder):
-        root = _adopt(job, inputs.root, overwrite)
+        note = _adopt(job, inputs, overwrite)
         clear_parts(job)
-    tasks, finished, changed = list[Task](), 0, 0
-    for name, path in inputs.files:
-        relative = path.relative_to(root)
-        size, made = _size_and_time(path)
-        _, written = _size_and_time(Paths.of(job, relative).results)
-        if written and not written < made < time.time():
-            finished += 1
-        else:
-            changed += bool(written)
-            tasks.append(Task(name, path, relative, max(size, 1)))
-    return Plan(tasks, finished, changed)
+        plan = _plan(job, inputs, note)
+        note.save(job.folder)
+    return plan
 
 
 def clear_parts(job: Job) -> None:
@@ -64,63 +61,69 @@ def clear_parts(job: Job) -> None:
     shutil.rmtree(job.folder / PARTS, ignore_errors=True)
 
 
-def _adopt(job: Job, root: Path, overwrite: bool) -> Path:
-    """Returns the folder of inputs whose tree the outputs mirror."""
-    note, wanted = job.folder / NOTE, json.loads(json.dumps(job.description()))
-    if not note.exists():
-        if other := next((p for p in job.folder.rglob("*") if p.suffix in _SUFFIXES), None):
+def record_damage(job: Job, problem: str) -> None:
+    """Later runs skip a damaged input that has its output, so they would not name it again."""
+    with naming(path := job.folder / _DAMAGED), path.open("a", encoding="utf-8") as file:
+        print(printable(problem), file=file)
+
+
+def _plan(job: Job, inputs: Inputs, note: Note) -> Plan:
+    """Also lists the inputs in the note."""
+    tasks, finished, changed, unseen = list[Task](), 0, 0, dict(note.sizes)
+    for _, path in inputs.files:
+        relative = path.relative_to(note.root)
+        paths, listed = Paths.of(job.folder, relative, job.form), unseen.pop(str(relative), None)
+        (size, made), (_, written) = _size_and_time(path), _size_and_time(paths.results)
+        if written and listed is None:
             raise ViewfinderError(
-                f"{job.folder} has {other.relative_to(job.folder)}, and no {NOTE} to say what that "
+                f"{paths.results} is not of this batch. Move it away, or choose another folder."
+            )
+        is_another = bool(made) and size != listed
+        if written and not (is_another or written < made < time.time()):
+            finished += 1
+            continue
+        if written and is_another:
+            paths.delete()  # or it would pass for finished if this run were stopped
+        changed += bool(written)
+        note.sizes[str(relative)] = size
+        tasks.append(Task(str(note.named / relative), path, relative, max(size, 1)))
+    gone = (name for name in unseen if not _size_and_time(note.root / name)[1])
+    outputs = (Paths.of(job.folder, name, job.form).results for name in gone)
+    return Plan(tasks, finished, changed, [path for path in outputs if _size_and_time(path)[1]])
+
+
+def _adopt(job: Job, inputs: Inputs, overwrite: bool) -> Note:
+    folder, wanted = job.folder, json.loads(json.dumps(job.description()))
+    if not (note := Note.read(folder)):
+        if other := next((path for path in folder.rglob("*") if path.suffix in _SUFFIXES), None):
+            raise ViewfinderError(
+                f"{folder} has {other.relative_to(folder)}, and no {NOTE} to say what that "
                 "was made with. Choose another folder."
             )
-    else:
-        made, old_root = _read(note)
-        if not overwrite:
-            _refuse_another_job(job.folder, made, wanted)
-            if not root.is_relative_to(old_root):
-                raise ViewfinderError(
-                    f"{job.folder} mirrors {old_root}, and not all of these inputs are in that. "
-                    "Choose another folder, or add --overwrite to delete its outputs."
-                )
-            return old_root
-        _delete_outputs(job.folder, made)
-    with replacing(note) as scratch:
-        content = {"format": FORMAT, "root": str(root), "made with": wanted}
-        scratch.write_text(json.dumps(content, indent=2) + "\n")
-    return root
-
-
-def _refuse_another_job(folder: Path, made: dict[str, Any], wanted: dict[str, Any]) -> None:
-    if differing := [key for key in wanted if made.get(key) != wanted[key]]:
+    elif overwrite:
+        form = "parquet" if note.made_with.get("output format") == "parquet" else "jsonl"
+        for relative in note.sizes:
+            Paths.of(folder, relative, form).delete()
+        (folder / _DAMAGED).unlink(missing_ok=True)
+    elif differing := [key for key in wanted if note.made_with.get(key) != wanted[key]]:
         raise ViewfinderError(
             f"The outputs in {folder} differ in their {some(differing)}, as its {NOTE} shows. "
             "Choose another folder, or add --overwrite to delete them."
         )
-
-
-def _read(note: Path) -> tuple[dict[str, Any], Path]:
-    try:
-        match json.loads(read_text(note)):
-            case {"format": 1, "root": str(root), "made with": dict(made)}:
-                return made, Path(root)
-    except (ValueError, RecursionError):
-        pass
-    raise ViewfinderError(f"{note} is damaged, or of a later Viewfinder. Choose another folder.")
-
-
-def _delete_outputs(folder: Path, made: dict[str, Any]) -> None:
-    """Those named as we name them, with two suffixes. The user's own files stay."""
-    suffix = ".parquet" if made.get("output format") == "parquet" else ".jsonl"
-    for path in folder.rglob(f"*.*{suffix}"):
-        path.unlink()
-    for name in _EVENTS, _COUNTS:
-        shutil.rmtree(folder / name, ignore_errors=True)
+    elif not inputs.root.is_relative_to(note.root):
+        raise ViewfinderError(
+            f"{folder} mirrors {note.root}, and not all of these inputs are in that. "
+            "Choose another folder, or add --overwrite to delete its outputs."
+        )
+    else:
+        return note
+    return Note(inputs.root, inputs.named_root, wanted)
 
 
 def _size_and_time(path: Path) -> tuple[int, float]:
-    """Zeros for a file that is not there."""
+    """Zeros for a file that is not there. A time of 0, as some cameras leave, is given as 1."""
     try:
         status = path.stat()
     except OSError:
         return 0, 0
-    return status.st_size, status.st_mtime
+    return status.st_size, status.st_mtime or 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..capture import is_camera, is_url
 from ..capture.folders import PICTURE_SUFFIXES, in_natural_order, is_glob, matches_of
 from ..core.errors import ViewfinderError
-from ..core.files import read_text
+from ..core.files import read_text, user_path
 from ..core.passwords import redacted_mistake
 
 VIDEO_SUFFIXES = (
@@ -32,12 +32,19 @@ class Inputs:
     root: Path = Path("/")  # the deepest folder that holds all that was named
     left_out: list[Path] = field(default_factory=list)
 
+    @property
+    def named_root(self) -> Path:
+        """`root` as the user has typed it, if the first name shows that."""
+        name, path = self.files[0]
+        typed = Path(*Path(name).parts[: -len(path.relative_to(self.root).parts)])
+        return typed if absolute(typed) == self.root else self.root
+
 
 def find_inputs(sources: Sequence[str], without: Path) -> Inputs:
     """Each file once, in natural order. The folder `without` is not searched."""
     found, roots, seen = Inputs(), list[Path](), set[Path]()
     for source in sources:
-        root, paths, are_named = _expanded(source, absolute(without))
+        root, paths, are_named = _expanded(source, frozenset([without.resolve()]))
         roots.append(absolute(root))
         for path in paths:
             if not (are_named or _is_media(path)):
@@ -56,9 +63,9 @@ def absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
-def _expanded(source: str, without: Path) -> tuple[Path, list[Path], bool]:
+def _expanded(source: str, without: frozenset[Path]) -> tuple[Path, list[Path], bool]:
     """A source's own folder, its files, and whether each of those was named."""
-    path = Path(source).expanduser()
+    path = user_path(source)
     if source and path.is_dir():
         return path, in_natural_order(_walk(path, without)), False
     if path.is_file():
@@ -75,24 +82,22 @@ def _expanded(source: str, without: Path) -> tuple[Path, list[Path], bool]:
     return root, [file for files in below for file in in_natural_order(files)], False
 
 
-def _walk(folder: Path, without: Path) -> Iterator[Path]:
-    """Its files at any depth, but for hidden ones. A link to a folder is given, and not entered."""
+def _walk(folder: Path, without: frozenset[Path]) -> Iterator[Path]:
+    """Its files at any depth, but for hidden ones. A link is followed unless it leads back up."""
+    if (real := folder.resolve()) in without:
+        return
     for path in folder.iterdir():
-        if path.name.startswith("."):
-            continue
-        if not path.is_dir() or path.is_symlink():
-            yield path
-        elif absolute(path) != without:
-            yield from _walk(path, without)
+        if not path.name.startswith("."):
+            yield from _walk(path, without | {real}) if path.is_dir() else [path]
 
 
 def _listed(file: Path) -> tuple[Path, list[Path], bool]:
-    """A path on each line, which counts from the list's folder."""
-    lines = (line.strip() for line in read_text(file, _MAX_LIST_BYTES).splitlines())
-    paths = [file.parent / Path(line).expanduser() for line in lines if line[:1] not in ("", "#")]
+    """A path on each line, which counts from the list's folder. Windows copies paths in quotes."""
+    lines = (line.strip().strip('"') for line in read_text(file, _MAX_LIST_BYTES).splitlines())
+    paths = [file.parent / user_path(line) for line in lines if line[:1] not in ("", "#")]
     folders = {absolute(path).parent for path in paths} or {file.parent}
     return Path(os.path.commonpath(folders)), paths, True
 
 
 def _is_media(path: Path) -> bool:
-    return path.suffix.lower() in (*VIDEO_SUFFIXES, *PICTURE_SUFFIXES) and not path.is_dir()
+    return path.suffix.lower() in (*VIDEO_SUFFIXES, *PICTURE_SUFFIXES)

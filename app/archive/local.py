@@ -11,7 +11,7 @@ from .worker import FILES_ON_A_CPU, FILES_ON_A_GPU, Worker
 
 
 def run_here(
-    job: Job, tasks: Sequence[Task], pipeline: Pipeline, files: int | None
+    job: Job, pipeline: Pipeline, files: int | None, tasks: Sequence[Task]
 ) -> Generator[Step, None, None]:
     """`files` is how many to have open, if the user has chosen that."""
     files = files or (FILES_ON_A_GPU if pipeline.group.backend.gpu else FILES_ON_A_CPU)

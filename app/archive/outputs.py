@@ -19,7 +19,7 @@ from .job import Job, Task
 
 class FileOutputs:
     def __init__(self, job: Job, task: Task, source: Source) -> None:
-        self._paths, self._files = Paths.of(job, task.relative), ExitStack()
+        self._paths, self._files = Paths.of(job.folder, task.relative, job.form), ExitStack()
         self._parts: dict[Path, Path] = {}  # by the path that each is to get
         self._folder, self._of_events = job.folder / PARTS, list[Writer]()
         with naming(self._paths.results):

@@ -1,5 +1,6 @@
 """One GPU's share of a batch: several files at a time, through one pipeline."""
 
+import os
 import threading
 from collections.abc import Sequence
 from contextlib import closing
@@ -15,11 +16,13 @@ from ..core.registry import LOADED
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.player import Playback
 from ..pipeline.result import Result
+from .folder import Paths
 from .job import Job, Outcome, Task
 from .outputs import FileOutputs
 
 # Enough for every decoder of a large GPU while others are being opened. A CPU is busy with one.
 FILES_ON_A_GPU, FILES_ON_A_CPU = 24, 2
+_LONGEST_NAME = 255  # bytes, on Linux
 
 
 class _Named(Source):
@@ -106,6 +109,9 @@ class Worker:
         self._thread.join()
 
     def _open(self, task: Task) -> Source:
+        output = Paths.of(self._job.folder, task.relative, self._job.form).results
+        if len(os.fsencode(output.name)) > _LONGEST_NAME:
+            raise ViewfinderError(f"Its name is too long to add {output.suffix}. Shorten it.")
         source = _Named(open_path(str(require_file(task.path))), task.name)
         try:
             choose_decoder(source.inner, self._pipeline.group.backend.gpu, self._job.config.decoder)

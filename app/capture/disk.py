@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ..core.errors import ViewfinderError
+from ..core.files import user_path
 from ..core.passwords import redacted_mistake
 from . import folders
 from .decoding import HEIF_BRANDS, open_file
@@ -22,7 +23,7 @@ _KINDS = (
 
 
 def open_path(name: str) -> Source:
-    path = Path(name).expanduser()
+    path = user_path(name)
     if name == "-":
         return _standard_input()
     if name and path.is_dir():
@@ -39,7 +40,7 @@ def open_path(name: str) -> Source:
 
 def files_at(name: str) -> list[Path]:
     """The files that `open_path` would read. An existing file's name is never treated as a glob."""
-    path = _STANDARD_INPUT if name == "-" else Path(name).expanduser()
+    path = _STANDARD_INPUT if name == "-" else user_path(name)
     if path.is_dir():
         return folders.list_folder(path)[0]
     if path.exists():
@@ -54,7 +55,7 @@ def _standard_input() -> Source:
 
 
 def _glob(name: str, files: list[Path]) -> Source:
-    matches = [] if "**" in name else folders.matches_of(Path(name).expanduser())
+    matches = [] if "**" in name else folders.matches_of(user_path(name))
     if left_out := folders.summary_of(filter(Path.is_dir, matches)):
         message = "Left out of %s: %s. In a glob, ** takes any depth of folders."
         logging.getLogger(__name__).warning(message, name, left_out)

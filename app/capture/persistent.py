@@ -84,6 +84,6 @@ class PersistentSource(Source):
         if self._source and not self._source.live:
             self._offset = max(self._offset, now - frame.time - 1)  # it does not rush to catch up
             self._stopping.wait(max(self._offset + frame.time - now, 0))
-            frame.arrival = time.perf_counter()
+            frame.arrival, frame.is_replayed = time.perf_counter(), True
         seconds = self._offset + frame.time
         return replace(frame, source=self.name, number=self._number, time=seconds, shot=self._shot)

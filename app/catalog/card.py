@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, model_validator
 
 from ..core.errors import ViewfinderError
+from ..core.files import user_path
 from ..core.registry import plugin_stages
 from ..core.schema import Schema, dotted, in_lower_case, mistake, must, one_of, validated
 from ..importers import FORMATS, format_of
@@ -143,13 +144,13 @@ def _labels(given: str | list[str], folder: Path) -> Path | tuple[str, ...] | No
 
 def find_labels(name: str | Path, folder: Path = Path()) -> Path:
     """A label file in `folder`, or else one of the built-in lists, such as coco.txt."""
-    path = folder / Path(name).expanduser()
+    path = folder / user_path(name)
     return CARDS / name if not path.exists() and (CARDS / name).is_file() else path
 
 
 def _file(given: object, path: Path, *keys: str) -> Path | Published:
     if isinstance(given, str):
-        return path.parent / Path(given).expanduser()
+        return path.parent / user_path(given)
     if not isinstance(given, dict):
         problem = "is missing. Add it, as" if given is None else "must be"
         raise mistake(path, dotted(*keys), f"{problem} a file's name in quotes.")

@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from ..core.errors import ViewfinderError
-from ..core.files import config_folder, require_file
+from ..core.files import config_folder, require_file, user_path
 from ..core.schema import Schema, mistake, read_toml, validated
 from ..importers import FORMATS, OTHER_SUFFIXES, Request, format_of
 from .card import CARDS, Table, find_labels, read_card
@@ -108,7 +108,7 @@ def saved_presets() -> dict[str, Path]:
 
 def absolute_name(name: str) -> str:
     """A model's name as it is, or its path made absolute, so that it works from any folder."""
-    is_path = name not in catalogue() and os.path.exists(path := os.path.expanduser(name))  # noqa: PTH110, PTH111
+    is_path = name not in catalogue() and os.path.exists(path := user_path(name))  # noqa: PTH110
     return str(Path(path).absolute()) if is_path else name
 
 
@@ -124,7 +124,7 @@ def summary(path: Path) -> str:
 
 def _resolve(name: str, preset: Path | None = None) -> list[Model]:
     listed = (saved_presets() | catalogue()).get(name.strip().lower())
-    path = listed or (preset.parent if preset else Path()) / Path(name).expanduser()
+    path = listed or (preset.parent if preset else Path()) / user_path(name)
     reference = path.stem if listed else str(path.absolute())
     if path.suffix.lower() != ".toml":
         return [replace(_from_makers_file(path), reference=reference)]
@@ -140,7 +140,7 @@ def _resolve(name: str, preset: Path | None = None) -> list[Model]:
 
 def _member(entry: _Entry, preset: Path) -> Model:
     [model] = _resolve(entry.name, preset)
-    weights = {"weights": preset.parent / Path(entry.weights).expanduser()} if entry.weights else {}
+    weights = {"weights": preset.parent / user_path(entry.weights)} if entry.weights else {}
     return replace(
         model,
         files={**model.files, **weights},

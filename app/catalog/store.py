@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from ..core.errors import ViewfinderError
-from ..core.files import cache_folder, require_file
+from ..core.files import cache_folder, require_file, user_path
 from ..core.progress import Progress, silent
 from .download import DownloadFailed, Published, download
 from .hashes import sha256
@@ -29,7 +29,7 @@ def find(file: Path | Published) -> Path | None:
     if isinstance(file, Path):
         return file if file.is_file() else None
     folders = filter(None, os.environ.get("VIEWFINDER_MODELS", "").split(os.pathsep))
-    places = [*(Path(folder).expanduser() / file.name for folder in folders), _place_in_cache(file)]
+    places = [*(user_path(folder) / file.name for folder in folders), _place_in_cache(file)]
     found = [place for place in places if place.is_file()]
     if len(found) > 1:  # two cards may name their files alike
         found.sort(key=lambda place: sha256(place) != file.sha256)

@@ -6,17 +6,18 @@ from argparse import Namespace
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from ..archive.cluster import run_on_ray
-from ..archive.folder import Plan, clear_parts, prepare
+from ..archive.cluster import on_ray
+from ..archive.folder import Plan, clear_parts, prepare, record_damage
 from ..archive.inputs import absolute, find_inputs
 from ..archive.job import Job, Step, Task
 from ..archive.local import run_here
 from ..capture.folders import summary_of
 from ..catalog.resolve import absolute_name
 from ..core.errors import ViewfinderError
-from ..core.files import claimed_folder, counted
+from ..core.files import claimed_folder, counted, some
 from .console import progress_bar, say, work_bar
 from .options import config_of, open_pipeline
 
@@ -32,20 +33,19 @@ def batch(options: Namespace) -> None:
             for part in model.parts:
                 part.fetch(progress)
     with claimed_folder(job.folder), ExitStack() as stack:
+        stack.callback(clear_parts, job)
         # Models that do not load must not cost the outputs that --overwrite deletes.
-        pipeline = None if options.ray else stack.enter_context(open_pipeline(options))
-        if pipeline:
+        if options.ray:
+            run = stack.enter_context(on_ray(job, options.ray, options.files))
+        else:
+            pipeline = stack.enter_context(open_pipeline(options))
             with progress_bar() as progress:
                 pipeline.load(job.config.choice.models(), progress)
+            run = partial(run_here, job, pipeline, options.files)
         plan = prepare(job, inputs, options.overwrite)
         _say_plan(plan)
         if plan.tasks:
-            stack.callback(clear_parts, job)
-            if pipeline:
-                steps = run_here(job, plan.tasks, pipeline, options.files)
-            else:
-                steps = run_on_ray(job, plan.tasks, options.ray, options.files)
-            _follow(steps, plan.tasks, options.output)
+            _follow(run(plan.tasks), job, plan.tasks, options.output)
 
 
 def _job_of(options: Namespace) -> Job:
@@ -71,9 +71,14 @@ def _say_plan(plan: Plan) -> None:
     finished = f" Finished before, and skipped: {plan.finished:,}." if plan.finished else ""
     changed = f" Changed since, and done again: {plan.changed:,}." if plan.changed else ""
     say(f"{counted(len(plan.tasks), 'file')} to do.{finished}{changed}")
+    if plan.orphans:
+        message = "Outputs whose inputs are gone: %s. Delete those of inputs that were renamed."
+        logging.getLogger(__name__).warning(message, some([*map(str, plan.orphans)]))
 
 
-def _follow(steps: Generator[Step, None, None], tasks: Sequence[Task], folder: Path) -> None:
+def _follow(
+    steps: Generator[Step, None, None], job: Job, tasks: Sequence[Task], folder: Path
+) -> None:
     """Show the progress, and at any end the summary."""
     files = written = frames = objects = done = 0
     problems, total, start = list[str](), sum(task.size for task in tasks), time.perf_counter()
@@ -84,9 +89,11 @@ def _follow(steps: Generator[Step, None, None], tasks: Sequence[Task], folder: P
                     files, written = files + 1, written + outcome.is_written
                     frames, objects = frames + outcome.frames, objects + outcome.objects
                     done += outcome.task.size
-                    if outcome.problem:
-                        kept = " What decodes of it has its output." if outcome.is_written else ""
-                        problems.append(outcome.problem + kept)
+                    if outcome.problem and outcome.is_written:
+                        record_damage(job, outcome.problem)
+                        problems.append(f"{outcome.problem} What decodes of it has its output.")
+                    elif outcome.problem:
+                        problems.append(outcome.problem)
                 show(
                     f"{files:,} of {counted(len(tasks), 'file')}", (done + bytes_under_way) / total
                 )

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from ..core.files import user_path
+
 PRECISIONS = "fp32", "fp16", "int8"
 
 
@@ -57,7 +59,7 @@ def place(text: str) -> tuple[str, list[str]]:
 
 
 def path(text: str) -> Path:
-    return Path(text).expanduser()
+    return user_path(text)
 
 
 def output(text: str) -> Path:

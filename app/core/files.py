@@ -14,6 +14,7 @@ import platformdirs
 from .errors import ViewfinderError, naming
 
 MAX_TEXT_BYTES = 1 << 20
+LOCK = ".lock"  # of a claimed folder
 _ABANDONED_SECONDS = 600
 _IMPOSTORS = {
     b"<": "a web page, as a failed download leaves",
@@ -23,9 +24,14 @@ _IMPOSTORS = {
 }
 
 
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. `Path.expanduser` would raise on a name such as ~draft.mp4."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def cache_folder() -> Path:
     chosen = os.environ.get("VIEWFINDER_CACHE")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("viewfinder")
+    return user_path(chosen) if chosen else platformdirs.user_cache_path("viewfinder")
 
 
 def config_folder() -> Path:
@@ -98,7 +104,7 @@ def claimed_folder(folder: Path) -> Iterator[None]:
     """Make the folder, and keep other runs out of it. The system frees the lock of a killed one."""
     with naming(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(folder / ".lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        descriptor = os.open(folder / LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

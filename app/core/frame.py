@@ -149,6 +149,7 @@ class Frame:
     block: Bytes | None = None  # set where the planes lie back to back in one allocation
     resident: Resident | None = None  # in place of `planes`, for a frame that is on a GPU
     flipped: bool = False  # left to right, after `rotation`
+    is_replayed: bool = False  # from a file that stands in for a camera
 
     @classmethod
     def from_image(cls, image: Bytes, channels: str) -> "Frame":

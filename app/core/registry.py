@@ -16,7 +16,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from .errors import ViewfinderError, explain
-from .files import require_file
+from .files import require_file, user_path
 
 GROUP = "viewfinder.plugins"
 _IMPORTERS = "darknet", "onnx", "tensorflow", "tflite"
@@ -174,7 +174,7 @@ def load_plugin(path: str | PathLike[str]) -> None:
 
     >>> viewfinder.load_plugin("plugins/sam_layer.py")
     """
-    path = require_file(Path(path).expanduser()).resolve()
+    path = require_file(user_path(path)).resolve()
     if path.suffix.lower() != ".py":
         raise ViewfinderError(f"{path} is no plugin. Name a Python file that has a register(app).")
     with _loading(path.name, str(path), "leave it out") as plugin:

@@ -10,7 +10,7 @@ import numpy as np
 from ..capture.folders import is_picture
 from ..capture.pictures import Pictures
 from ..core.errors import ViewfinderError
-from ..core.files import require_file
+from ..core.files import require_file, user_path
 from ..core.frame import Frame, layout_of_image
 from ..core.gpu_arrays import GpuArray, gpu_array
 from ..runtime.contract import Backend
@@ -18,7 +18,7 @@ from ..runtime.contract import Backend
 
 def frame_of(image: Any, channels: str | None, backend: Backend) -> Frame:
     if isinstance(image, str | os.PathLike):
-        return _read(Path(image).expanduser())
+        return _read(user_path(image))
     if channels is None:
         raise ViewfinderError('An array needs its channels, as in pipeline(image, "bgr").')
     if isinstance(image, np.ndarray) or (array := gpu_array(image)) is None:

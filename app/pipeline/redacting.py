@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Collection, Sequence
 
+from ..catalog.model import Model
 from ..core.errors import ViewfinderError
 from ..core.files import some
 from ..engines.built import BuiltModel
@@ -29,10 +30,15 @@ def redacted_classes(
     classes = {}
     for built in models:
         if ids := [n for n, label in enumerate(built.labels) if label.casefold() in wanted]:
-            if built.settings.count and not built.detector:  # a detector of crops finds the rest
-                raise ViewfinderError(
-                    f"{built.name} reports only its best {built.settings.count}, so redaction "
-                    "would miss the others. Leave its setting count out."
-                )
+            refuse_count(built.model)
             classes[built.name] = frozenset(ids)
     return classes
+
+
+def refuse_count(model: Model) -> None:
+    """Of a model whose objects are to be hidden. A landmark model's detector finds the rest."""
+    if model.settings.count and not model.detector:
+        raise ViewfinderError(
+            f"{model.name} reports only its best {model.settings.count}, so redaction "
+            "would miss the others. Leave its setting count out."
+        )

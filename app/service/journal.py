@@ -63,6 +63,7 @@ class Journal:
         self._quota, self._suffix, self._header = quota, suffix, header.encode()
         self._folder, self._day, self._size = quota.folder / name, "", 0
         self._file: GrowingFile | None = None
+        self._path = self._folder  # of that file, once there is one
         self._is_failing = False
         with naming(self._folder):
             for newest in _files_in(self._folder)[-1:]:
@@ -102,7 +103,8 @@ class Journal:
             file.close()
 
     def _append(self, content: bytes) -> None:
-        if self._day != today() or self._size + len(content) > self._quota.part_bytes:
+        is_full = self._size + len(content) > self._quota.part_bytes
+        if is_full or self._day != today() or not self._path.exists():  # users clear folders
             self.close()
         file = self._file = self._file or self._next_file(len(content))
         content = content if self._size else self._header + content
@@ -114,13 +116,13 @@ class Journal:
         """Today's last one if that has room, and else a new one."""
         self._folder.mkdir(parents=True, exist_ok=True)
         self._day, number, self._size = today(), 0, 0
-        for last in [path for path in _files_in(self._folder) if path.name.startswith(self._day)][
-            -1:
-        ]:
+        todays = [path for path in _files_in(self._folder) if path.name.startswith(self._day)]
+        for last in todays[-1:]:
             number, self._size = int(last.stem[-6:]), last.stat().st_size
             if self._size and self._size + needed > self._quota.part_bytes:
                 number, self._size = number + 1, 0
-        file = GrowingFile(io.FileIO(self._folder / f"{self._day}-{number:06}{self._suffix}", "ab"))
+        self._path = self._folder / f"{self._day}-{number:06}{self._suffix}"
+        file = GrowingFile(io.FileIO(self._path, "ab"))
         with suppress(OSError):  # the record matters more, and the next file tries again
             self._quota.make_room()
         return file

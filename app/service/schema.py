@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 from ..capture import is_camera, is_url
 from ..capture.disk import files_at
 from ..catalog.resolve import DEFAULT_MODEL, Choice
+from ..core.files import user_path
 from ..core.places import MAX_NAME, line, zone
 from ..core.schema import Schema, must, one_of
 from ..pipeline.sources import MAX_SOURCES
@@ -16,7 +17,9 @@ from ..render.style import OVERLAYS
 from ..runtime.contract import BACKENDS, PRECISIONS
 from ..sinks.counts import INTERVAL
 from ..web.access import host_and_port
-from .values import Bytes, Expanded, Names, Positive, SettingsTable, url, validator
+from .values import Bytes, Expanded, ExpandedPath, Names, Positive, SettingsTable, url, validator
+
+_SERVER = re.compile(r"\w+://(.*@)?([^/?#@:]+|\[[^/]+\])(:\d{1,5})?([/?#]|$)")
 
 
 def _folder(info: ValidationInfo) -> Path:
@@ -27,20 +30,18 @@ def _folder(info: ValidationInfo) -> Path:
 
 def _model(name: str, info: ValidationInfo) -> str:
     if Path(name).suffix:  # or else it is a built-in one
-        name = str(_folder(info) / Path(name).expanduser())
+        name = str(_folder(info) / user_path(name))
     validator(Choice.models)(Choice((name,)))
     return name
 
 
 def _source(name: str, info: ValidationInfo) -> str:
     """Nothing is opened. A camera may be unplugged for now, but a file has to be there."""
+    if is_url(name) and not _SERVER.match(name):
+        raise ValueError("must be an address such as rtsp://HOST:PORT/PATH.")
     if is_url(name) or is_camera(name) or name == "demo" or name.lower().startswith("gst:"):
         return name
-    if (
-        name
-        and "://" not in name
-        and files_at(path := str(_folder(info) / Path(name).expanduser()))
-    ):
+    if name and "://" not in name and files_at(path := str(_folder(info) / user_path(name))):
         return path
     raise ValueError("is no camera, rtsp:// or http:// address, gst: pipeline or file. Check it.")
 
@@ -63,6 +64,10 @@ _SIZE = must('be width x height, as in "1280x720"', re.compile(r"[1-9]\d*[xX][1-
 _TOPIC = must("be a topic with no + or #", re.compile(r"[^+#\0$][^+#\0]{0,255}").fullmatch)
 _ONE_LINE = must("be one line of ASCII", lambda text: text.isascii() and text.isprintable())
 _HEADER_NAME = must("be a header's name", re.compile(r"[A-Za-z0-9_-]+").fullmatch)
+_HOSTS = must(
+    "be names alone, with no port and no https://",
+    lambda names: all(re.fullmatch(r"[\w.-]+", name) for name in names),
+)
 _Name = Annotated[
     str,
     must(
@@ -100,7 +105,7 @@ class CameraTable(Shared):
 
 
 class Output(Schema):
-    folder: Expanded = "viewfinder-data"
+    folder: ExpandedPath = "viewfinder-data"
     max_size: Bytes = 10 * 10**9
     results: bool = True
     interval: Positive = INTERVAL
@@ -114,7 +119,7 @@ def _address(listen: str) -> str:
 class Web(Schema):
     listen: Annotated[Expanded, _OR_NUMBER, AfterValidator(_address)] = "127.0.0.1:8080"
     token: Expanded = ""
-    hosts: Names = []
+    hosts: Annotated[Names, _HOSTS] = []
 
 
 class Mqtt(Schema):

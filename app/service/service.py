@@ -38,7 +38,7 @@ class Service:
         check_filters()
         self._config, self._stack, self._site = config, stack, Site()
         self._runs, self._plugins = list[Run](), threading.Lock()
-        self._said = set[str]()
+        self._said, self._counters = set[str](), list[CountsWriter]()
         stack.enter_context(claimed_folder(config.folder))
         self._ids = LastingIds(config.folder / "ids.json")
         self._sinks = self._open_sinks()
@@ -66,7 +66,8 @@ class Service:
     def wait(self) -> None:
         """Until a pipeline fails. The stack then raises its error."""
         while not any(run.finished.wait(0.25 / len(self._runs)) for run in self._runs):
-            pass
+            for counter in self._counters:
+                counter.write_if_over()
 
     def _open_sinks(self) -> dict[str, list[Sink]]:
         file, keep = self._config.file, self._stack.enter_context
@@ -89,6 +90,7 @@ class Service:
         for camera in self._config.cameras:
             monitor = self._site.add(camera.name, camera.name, camera.style)
             counter = keep(closing(CountsWriter(table, camera.name, file.output.interval)))
+            self._counters.append(counter)
             sinks[camera.name] = [*shared, counter, monitor]
             if camera.push:
                 keep(closing(RtspPush(monitor.broadcast, camera.push)))

@@ -18,6 +18,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _VARIABLE = re.compile(r"\$\$(?=\{)|\$\{(\w*)\}?")
+_BARE = re.compile(r"\$([A-Za-z_]\w+)")
 _USER_PART = re.compile(r"\w+://([^/]*)@")
 _UNITS = {"kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
 _LEAST_BYTES = 100_000
@@ -36,8 +37,11 @@ def validator(check: Callable[[T], R]) -> Callable[[T], R]:
     return validate
 
 
-def expanded(text: str) -> str:
+def expanded(text: str, is_secret: bool = True) -> str:
     """With each ${NAME} taken from the environment. In a URL's user or password it is escaped."""
+    # Such a slip would make "$TOKEN" itself the token.
+    if any(bare[0] == text.strip() or bare[1] in os.environ for bare in _BARE.finditer(text)):
+        raise ValueError("has a $NAME with no braces. Write ${NAME}.")
     user_part = _USER_PART.match(text)
 
     def value_of(variable: re.Match[str]) -> str:
@@ -49,7 +53,8 @@ def expanded(text: str) -> str:
             )
         if not (value := os.environ.get(name, "").strip("\r\n")):
             raise ValueError(f"needs ${{{name}}}, which is not set. Set it in the environment.")
-        keep_secret(value)
+        if is_secret:
+            keep_secret(value)
         is_in_user_part = user_part and variable.end() <= user_part.end(1)
         return quote(value, safe="") if is_in_user_part else value
 
@@ -57,6 +62,7 @@ def expanded(text: str) -> str:
 
 
 Expanded = Annotated[str, AfterValidator(expanded)]
+ExpandedPath = Annotated[str, AfterValidator(lambda text: expanded(text, is_secret=False))]
 
 
 def url(*schemes: str) -> AfterValidator:

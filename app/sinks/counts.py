@@ -2,6 +2,8 @@
 
 import csv
 import io
+import threading
+import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 
@@ -15,6 +17,7 @@ FORMAT = 1
 INTERVAL = 60.0  # seconds, by default
 # The byte order mark tells Excel that this is UTF-8.
 HEADER = "\ufeffformat,source,time,clock,name,label,in,out,occupancy,dwell\r\n"
+_LATEST = 2.0  # seconds after its interval's end, by which a live frame has come if it ever will
 _FORMULA_SIGNS = "=", "+", "-", "@", "\t", "\r"
 
 
@@ -30,26 +33,39 @@ class CountsWriter:
         self._tallies, self._places = Tallies(), list[Place]()
         self._number: int | None = None  # of the interval under way
         self._time, self._is_live = 0.0, False
+        self._lock = threading.RLock()
 
     def __call__(self, result: Scene) -> None:
         frame = result.frame
         number = int((frame.clock or frame.time) / self._interval + 1e-9)
-        if number != self._number:
-            self.close()
-            self._number, self._is_live = number, frame.clock is not None
-            self._time = frame.time if self._is_live else number * self._interval
-        self._places = [count.place for count in result.counts.values()]
-        self._tallies.add(result.events)
+        with self._lock:
+            if number != self._number:
+                self.close()
+                self._number, self._is_live = number, frame.clock is not None
+                self._time = frame.time if self._is_live else number * self._interval
+            self._places = [count.place for count in result.counts.values()]
+            self._tallies.add(result.events)
 
     def take_events(self, events: Sequence[Event]) -> None:
-        self._tallies.add(events)
+        with self._lock:
+            if self._number is None and self._is_live:  # an outage has been noticed late
+                self._number, self._time = int(time.time() / self._interval), events[0].time
+            self._tallies.add(events)
+
+    def write_if_over(self) -> None:
+        """From any thread: do not leave an offline camera's last interval until it is back."""
+        with self._lock:
+            present = int((time.time() - _LATEST) / self._interval)
+            if self._is_live and self._number is not None and self._number < present:
+                self.close()
 
     def close(self) -> None:
         """Write the interval under way."""
-        if self._number is not None:
-            self._table.add_rows([*self._rows(self._number * self._interval)], self._is_live)
-        self._number = None
-        self._tallies.restart()
+        with self._lock:
+            if self._number is not None:
+                self._table.add_rows([*self._rows(self._number * self._interval)], self._is_live)
+            self._number = None
+            self._tallies.restart()
 
     def _rows(self, start: float) -> Iterable[Sequence[object]]:
         # With no T and no zone, as spreadsheets read a date.

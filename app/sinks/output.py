@@ -12,7 +12,7 @@ from errno import EEXIST
 from pathlib import Path
 
 from ..core.errors import ViewfinderError, naming
-from ..core.files import replacing
+from ..core.files import replacing, user_path
 
 STANDARD_OUTPUT = Path("-")
 
@@ -27,7 +27,7 @@ class Output:
     @classmethod
     def of_program(cls, path: Path, overwrite: bool) -> "Output":
         """A file that a Python program names. It is refused at once if it must not be replaced."""
-        if (path := path.expanduser()).is_file() and not overwrite:
+        if (path := user_path(path)).is_file() and not overwrite:
             raise ViewfinderError(f"{path} exists. Choose another name, or pass overwrite=True.")
         return cls(path, overwrite)
 

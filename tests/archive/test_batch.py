@@ -117,7 +117,7 @@ def test_finished_outputs_are_skipped_unless_their_inputs_have_changed(batch, ar
     assert "0 files to do" in batch(source="in/day 2")[2]
     after = outputs(archive / "out")
     assert {name for name in after if after[name] != before.get(name)} == {
-        *("a.mkv.jsonl", "day 2/new.mp4.jsonl")
+        *("_batch.json", "a.mkv.jsonl", "day 2/new.mp4.jsonl")
     }
 
 
@@ -139,7 +139,7 @@ def test_another_jobs_outputs_are_neither_mixed_in_nor_replaced(batch, archive, 
     status, _, messages = batch(*flags)
     assert status == 2 and f"differ in their {named}" in messages
     assert outputs(archive / "out") == before
-    (archive / "out/mine.jsonl").touch()
+    (archive / "out/mine.notes.jsonl").touch()
     assert batch(*flags, "--overwrite", source="in/a.mp4")[0] == 0
     kept = {name.partition(".")[0] for name in outputs(archive / "out") if name[0] != "_"}
     assert kept == {"a", "mine"} and not (archive / "out/a.mkv.jsonl").exists()
@@ -163,11 +163,37 @@ def test_bad_files_are_named_and_stop_no_other(batch, archive):
     status, _, messages = batch()
     summary = messages.partition("3 files went wrong")[2]
     assert status == 2 and all(f"in/{name}" in summary for name in ("b.mp4", "c.jpg", "cut.mkv"))
-    assert len(outputs(archive / "out")) == 6 and not (archive / "out/.parts").exists()
+    assert len(outputs(archive / "out")) == 7 and not (archive / "out/.parts").exists()
+    assert (archive / "out/_damaged.txt").read_text().startswith("in/cut.mkv ends after")
+
+
+def test_inputs_that_are_replaced_renamed_or_typed_otherwise(batch, archive):
+    batch()
+    media.write_video(archive / "in/a.mkv", markers.clip(2))
+    os.utime("in/a.mkv", (1000, 1000))
+    (archive / "in/a.mp4").rename("in/z.mp4")
+    messages = batch(source=archive / "in")[2]
+    assert "done again: 1." in messages and "a.mp4.jsonl" in messages.partition("are gone")[2]
+    assert (archive / "out/a.mkv.jsonl").read_text().count('"in/a.mkv"') == 2
+    shutil.copy("in/z.mp4", "in/y.mp4")
+    (archive / "out/y.mp4.jsonl").write_text("mine")
+    assert "y.mp4.jsonl is not of this batch" in batch()[2]
+
+
+def test_links_and_odd_names(batch, archive):
+    (archive / "more").mkdir()
+    for name in "x" * 250 + ".png", os.fsdecode(b"caf\xe9.png"):
+        shutil.copy(f"in/{NAMES[3]}", f"more/{name}")
+    (archive / "in/linked").symlink_to("../more")
+    (archive / "more/back").symlink_to("../in")
+    status, _, messages = batch("--format", "parquet")
+    assert status == 2 and "Wrote 5 outputs" in messages and "too long" in messages
+    assert (archive / "out/linked/caf%E9.png.parquet").exists()
+    assert len(duckdb.sql("SELECT DISTINCT source FROM 'out/**/*.parquet'").fetchall()) == 5
 
 
 def test_a_list_as_windows_saves_it(batch, archive):
-    text = "# mine\n\na.mp4 \nday 2/_b.mp4\na.mp4\nmissing.mp4\n"
+    text = '# mine\n\na.mp4 \n"day 2/_b.mp4"\na.mp4\nmissing.mp4\n~$b.mp4\n'
     (archive / "in/list.txt").write_text(text, "utf-8-sig", newline="\r\n")
     status, _, messages = batch(source="in/list.txt")
     assert status == 2 and "in/missing.mp4 does not exist" in messages

@@ -63,6 +63,12 @@ def test_cameras_inherit_what_they_do_not_say(file):
     assert "word" not in repr(config)
 
 
+def test_a_cameras_setting_wins_over_the_tops_for_one_model(file):
+    file.write_text(GOOD.replace("[cameras.Door]", "[cameras.Door]\nsettings.size = 320"))
+    [tiny] = read_config(file).cameras[0].config.choice.models()
+    assert tiny.settings.size == (320, 320)
+
+
 def test_a_file_saved_on_windows(file):
     expected = read_config(file).cameras
     text = GOOD.replace("source", "Source").replace("[web]", "[Web]")
@@ -105,6 +111,14 @@ def test_check_names_every_mistake_by_its_key(cli, file):
         ("127.0.0.1", "0.0.0.0", "web.token is needed"),
         ("[web]", '[web]\nhosts = ["cam.example"]', "web.token is needed"),
         ("[web]", '[web]\ntoken = "short"', "web.token must have 16"),
+        ("[web]", '[web]\ntoken = "$A_TOKEN_IN_THE_ENVIRONMENT"', "web.token has a .NAME with no"),
+        ("${DOOR_PASSWORD}", "$DOOR_PASSWORD", "source has a .NAME with no braces"),
+        ("[web]", '[web]\nhosts = ["cam.example:8443"]', "web.hosts must be names alone"),
+        ("door.example", "door.example:abc", "Door.source must be an address"),
+        ("track = true", 'classes = ["fase"]', "cameras.desk.settings.*no 'fase'"),
+        ("track = true", "count = 1", "cameras.desk.redact.*only its best 1"),
+        ('"viewfinder-data"', '"service.toml"', "output.folder is a file"),
+        ("source = 0", 'source = "~nobody-at-all/a.mp4"', "cameras.desk.source is no camera"),
         ('["face"]', '["dog"]', "cameras.desk.redact: No model finds 'dog'"),
         ("yolov4-tiny.size", "other.size", "settings.*other.size names no model"),
         ("source = 0", 'source = "nothing.mp4"', "cameras.desk.source is no camera"),

@@ -1,6 +1,7 @@
 """A service's files and its ids."""
 
 import resource
+import shutil
 
 import pytest
 
@@ -53,6 +54,14 @@ def test_a_restart_cuts_a_torn_line_and_appends(tmp_path, torn):
     (second := Journal(Quota(tmp_path, 10**8), "events", ".jsonl")).write(LINE)
     second.close()
     assert path.read_bytes() == 2 * LINE
+
+
+def test_a_folder_may_be_cleared_meanwhile(tmp_path):
+    (events := Journal(Quota(tmp_path, 10**8), "events", ".jsonl")).write(b"old\n")
+    shutil.rmtree(tmp_path / "events")
+    events.write(LINE)
+    events.close()
+    assert next(tmp_path.glob("events/*")).read_bytes() == LINE
 
 
 def test_a_full_disk_costs_whole_lines_which_are_counted(tmp_path):

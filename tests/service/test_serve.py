@@ -100,6 +100,20 @@ def test_after_a_kill_lines_are_whole_and_no_id_means_two_objects(model, video, 
     for name in "ab":  # the file has started over, as a camera never does
         times = [line["time"] for line in runs[0] if line["source"] == name]
         assert times == sorted(set(times)) and times[-1] > 1
+    assert {event.get("reason") for event in lines_in(results.with_name("events"))} == {None, "cut"}
+
+
+def test_an_offline_cameras_last_counts_are_written_without_it(camera, model, tmp_path):
+    cameras = {"door": f'source = "{camera.url}"\n{ALL}'}
+    with Served("serve", write_config(tmp_path, model, cameras, "output.interval = 1")) as service:
+
+        def last_rows():
+            files = tmp_path.glob("viewfinder-data/counts/*.csv")
+            return [row for file in files for row in file.read_text().splitlines()][-2:]
+
+        until(lambda: service.metric("viewfinder_occupancy") == 2)
+        camera.size = None
+        until(lambda: [row.split(",")[-3:-1] for row in last_rows()] == [["1", "0"]] * 2)
 
 
 def test_video_is_encoded_while_watched_at_the_size_shown_and_redacted(camera, model, tmp_path):
