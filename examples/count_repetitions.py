@@ -3,6 +3,7 @@
 python examples/count_repetitions.py 0 knee
 """
 
+import argparse
 import math
 import sys
 
@@ -39,4 +40,10 @@ def main(source: str, joint: str = "knee") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("source")
+    parser.add_argument("joint", nargs="?", default="knee", choices=LIMBS, type=str.lower)
+    try:
+        main(**vars(parser.parse_args()))
+    except viewfinder.ViewfinderError as error:
+        sys.exit(str(error))

@@ -3,6 +3,7 @@
 python examples/hide_faces.py party.mp4 party-hidden.mp4
 """
 
+import argparse
 import sys
 
 import viewfinder
@@ -19,4 +20,10 @@ def main(source: str, target: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("source")
+    parser.add_argument("target")
+    try:
+        main(**vars(parser.parse_args()))
+    except viewfinder.ViewfinderError as error:
+        sys.exit(str(error))

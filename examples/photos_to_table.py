@@ -3,6 +3,7 @@
 python examples/photos_to_table.py holiday > holiday.csv
 """
 
+import argparse
 import csv
 import sys
 
@@ -25,4 +26,10 @@ def main(folder: str, model: str = "yolov4-tiny") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder")
+    parser.add_argument("model", nargs="?", default="yolov4-tiny")
+    try:
+        main(**vars(parser.parse_args()))
+    except viewfinder.ViewfinderError as error:
+        sys.exit(str(error))

@@ -50,11 +50,6 @@ def _is_covered(boxes: Floats, covers: Floats) -> NDArray[np.bool_]:
     return np.asarray(shared >= _COVERED * (boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
 
 
-def boxes_to_hide(objects: Objects, criteria: Criteria) -> Floats:
-    is_its_class = np.isin(objects.classes, [*criteria.redacted])
-    return objects.boxes[is_its_class & (objects.scores > criteria.redaction_score)]
-
-
 def without_the_extra(objects: Objects, criteria: Criteria, count: int | None) -> Objects:
     """The objects that a stage would have given, had it not been asked for those to hide too."""
     plain = criteria._replace(redacted=frozenset()).with_the_weak

@@ -8,6 +8,7 @@ import fcntl
 import os
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -78,7 +79,10 @@ class Outputs:
             raise _refusal(flag, folder, problem)
         self._lock(flag, folder / "pictures")  # inside it, since its parent may be read-only
         wanted = (place.glob("*") if isinstance(place, Path) else place for place in places)
-        if taken := [path for paths in wanted for path in paths if path.exists()]:
+        uses = Counter(path for paths in wanted for path in paths)
+        if twice := next((path for path, count in uses.items() if count > 1), None):
+            raise _refusal(flag, folder, f"would get two of {twice.name}", "Rename one's input")
+        if taken := [path for path in uses if path.exists()]:
             inputs = {_identity(file) for file in self._inputs() if file.exists()}
             if inputs.intersection(map(_identity, taken)):
                 raise _refusal(flag, folder, "would overwrite an input", "Choose another folder")

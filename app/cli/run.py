@@ -103,12 +103,12 @@ def _run_interactively(
 
     remembered = Remembered.load()
     if options.models or choice != Choice():
-        remembered.forget_models()
+        remembered.forget_models(models)
     try:
         (remembered.choice or choice).models()
     except ViewfinderError as error:
         logging.getLogger(__name__).warning("The last models are set aside. %s", error)
-        remembered.forget_models()
+        remembered.forget_models(models)
     remembered.look = style_of(options, remembered.look)
     pipeline.redact(pipeline.config.redact or remembered.redacted)
     sinks = [stack.enter_context(closing(PluginSinks()))]

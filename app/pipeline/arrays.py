@@ -13,6 +13,7 @@ from ..core.errors import ViewfinderError
 from ..core.files import require_file, user_path
 from ..core.frame import Frame, layout_of_image
 from ..core.gpu_arrays import GpuArray, gpu_array
+from ..core.passwords import redacted_mistake
 from ..runtime.contract import Backend
 
 
@@ -40,7 +41,7 @@ def frame_of(image: Any, channels: str | None, backend: Backend) -> Frame:
 def _read(path: Path) -> Frame:
     if not is_picture(path):
         raise ViewfinderError(
-            "That name does not end as a picture's does. "
+            f"{redacted_mistake(str(path))} does not end as a picture's name does. "
             "For a video, a camera, a stream or a folder, use pipeline.run."
         )
     with closing(Pictures(str(path), [require_file(path)])) as source:

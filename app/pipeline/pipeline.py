@@ -80,6 +80,8 @@ class Pipeline:
     ) -> None:
         load_installed()
         warn_of_lost_windows()
+        if not all(isinstance(model, str | os.PathLike) for model in models):
+            raise ViewfinderError('Pass each model by itself, as in Pipeline("ssd", "faces").')
         if calibrate is not None and precision != "int8":
             raise ViewfinderError('calibrate is for INT8. Add precision="int8", or leave it out.')
         choice = Choice(
@@ -173,7 +175,7 @@ class Pipeline:
         return self._calls.several(self.group, image, channels, score)
 
     def reset(self) -> None:
-        """Forget the objects followed in arrays so far, as before an unrelated image.
+        """Forget the objects followed and counted in arrays so far, as before an unrelated image.
 
         >>> pipeline.reset()
         """

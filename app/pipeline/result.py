@@ -19,6 +19,7 @@ from ..core.frame import Bytes, Floats
 from ..core.geometry import Affine, centred
 from ..core.objects import Object
 from ..core.scene import Scene
+from ..core.settings import Settings
 from ..render.style import Style
 from ..sinks.output import Output
 from ..sinks.pictures import save_picture
@@ -113,12 +114,15 @@ class Result(Scene):
         """
         if model is not None and model not in self.objects:
             raise ViewfinderError(f"No model is named {model!r}. Use {some([*self.objects])}.")
+        if score is not None:
+            score = Settings().updated({"score": score}).score
         is_kept = self.scores > (-np.inf if score is None else score)
         if model is not None:
             is_its = [name == model for name in self.objects]
             is_kept &= np.repeat(is_its, [*map(len, self.objects.values())])
         if labels is not None:
-            wanted = [one.casefold() for one in ([labels] if isinstance(labels, str) else labels)]
+            is_one = isinstance(labels, str) or not isinstance(labels, Collection)
+            wanted = [str(one).casefold() for one in ([labels] if is_one else labels)]
             known = {label.casefold() for own in self.objects.values() for label in own.labels}
             if missing := [label for label in wanted if label not in known]:
                 raise ViewfinderError(f"No model has a class {missing[0]!r}. See pipeline.labels.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..analytics.redaction import boxes_to_hide, without_the_extra
+from ..analytics.redaction import without_the_extra
 from ..analytics.tracking import Update, follow_all
 from ..core.events import Count, Event
 from ..core.frame import Frame
@@ -17,7 +17,7 @@ from ..core.scene import Redaction
 from ..engines.built import BuiltModel
 from ..engines.overflow import note_overflow
 from ..runtime.contract import Criteria, Seconds, Upload, add_seconds
-from ..tasks.contract import Output
+from ..tasks.contract import Output, boxes_to_hide
 from .cascade import Cascade, Seen
 from .result import Result
 from .stream_state import StreamState

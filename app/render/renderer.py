@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,20 @@ _MOST_LABELS = 200  # more than any picture has room for
 _LIST_SHARE = 0.4  # of the picture's height, that a frame's classes may take
 
 
+class _View(NamedTuple):
+    zoom: Affine  # from the frame's pixels to the viewport's
+    viewport: Size
+    scale: float  # of lines and text
+
+
+class _Shown(NamedTuple):
+    """One model's objects, as they are drawn."""
+
+    objects: Objects
+    names: Sequence[Name]
+    tints: Floats
+
+
 @lru_cache(maxsize=16)
 def _palette(classes: int) -> Floats:
     return np.array([class_colour(class_id) for class_id in range(classes)], np.float32)
@@ -45,7 +59,7 @@ def _box_matrix(zoom: Affine) -> Floats:
     return matrix[[2, 1, 0, 3]] if zoom.xx < 0 else matrix
 
 
-def _names_and_tints(objects: Objects) -> tuple[Sequence[Name], Floats]:
+def _shown(objects: Objects) -> _Shown:
     names = [objects.labels[class_id] for class_id in objects.classes.tolist()]
     if (sides := objects.extras.get("handedness")) is not None:
         names = [f"{side} {name}" for side, name in zip(sides, names, strict=True)]
@@ -55,9 +69,9 @@ def _names_and_tints(objects: Objects) -> tuple[Sequence[Name], Floats]:
     else:
         tints = _palette(len(objects.labels)).take(objects.classes, axis=0)
     if objects.tracks is None:
-        return names, tints
+        return _Shown(objects, names, tints)
     pairs = zip(names, objects.tracks.tolist(), strict=True)
-    return [(name, id_) if id_ else name for name, id_ in pairs], tints
+    return _Shown(objects, [(name, id_) if id_ else name for name, id_ in pairs], tints)
 
 
 def _in_viewport(boxes: NDArray[Any], zoom: Affine) -> Floats:
@@ -68,7 +82,7 @@ def _in_viewport(boxes: NDArray[Any], zoom: Affine) -> Floats:
 
 
 def _objects_to_draw(scene: Scene) -> list[Objects]:
-    """Redacted objects get no overlay: a face's mesh would give it away."""
+    """All but the redacted ones, which get no overlay."""
     models = list(scene.objects.values())
     if scene.redaction:
         hidden = ([*scene.redaction.classes.get(own.model, ())] for own in models)
@@ -102,53 +116,61 @@ class Renderer:
         gl.glViewport(place.left, surface[1] - place.top - place.height, *viewport)
         gl.glDisable(gl.GL_BLEND)
         self._video.draw(scene.frame, tile, viewport, mirrored)
-        if scene.redaction:
+        view, has_overlay = _View(zoom, viewport, scale), self.style.overlay != "none"
+        shown = [*map(_shown, _objects_to_draw(scene))] if has_overlay else []
+        gl.glFlush()  # so that the GPU fills one layer while the next is made ready
+        gl.glEnable(gl.GL_BLEND)
+        self._draw_figures(shown, view)
+        if scene.redaction:  # over those: any model's mesh or mask could give a face away
             boxes = _in_viewport(scene.redaction.boxes, zoom)
             self._redaction.draw(boxes, viewport, _REDACTION_CELL * scale)
-        if self.style.overlay != "none":
-            gl.glFlush()  # so that the GPU fills one layer while the next is made ready
-            gl.glEnable(gl.GL_BLEND)
-            self._draw_overlay(scene, zoom, viewport, scale)
+        if has_overlay:
+            self._draw_overlay(scene, shown, view)
 
     def close(self) -> None:
         self._video.interop.close()
 
-    def _draw_overlay(self, scene: Scene, zoom: Affine, viewport: Size, scale: float) -> None:
+    def _draw_figures(self, shown: Sequence[_Shown], view: _View) -> None:
+        """Masks, trails and skeletons."""
+        style, is_full = self.style, self.style.overlay == "full"
+        for objects, _, tints in shown:
+            if objects.masks and (is_full or objects.are_regions):  # a region has no box
+                self._masks.draw(
+                    objects.masks, tints, view.zoom, view.viewport, 1.5 * view.scale, style
+                )
+                gl.glFlush()
+        for objects, _, tints in shown:
+            if is_full and style.trails and objects.trails is not None:
+                self._trails.draw(objects.trails, tints, *view)
+            has_keypoints = objects.keypoints is not None and objects.keypoint_names
+            if is_full and style.keypoints and has_keypoints:
+                self._skeletons.draw(objects, tints, *view)
+
+    def _draw_overlay(self, scene: Scene, shown: Sequence[_Shown], view: _View) -> None:
+        zoom, viewport, scale = view
         font_size = round(_FONT_SIZE * scale)
         self._labels.begin(font_size, self.style.scores and font_size >= _LEAST_FONT_FOR_SCORES)
         shapes = *place_shapes(scene), *scene.shapes
         if lines := [shape for shape in shapes if isinstance(shape, Polyline)]:
-            self._shapes.draw(lines, zoom, viewport, scale)
-        if models := _objects_to_draw(scene):
-            self._draw_objects(scene, models, zoom, viewport, scale)
+            self._shapes.draw(lines, *view)
+        if shown:
+            self._draw_objects(scene, shown, view)
         if scene.classifications and self.style.overlay == "full":
             room = int(_LIST_SHARE * viewport[1] / self._labels.height)
             self._labels.draw_list(frame_list(scene, room), viewport)
         if texts := [shape for shape in shapes if isinstance(shape, Text)]:
             self._labels.draw_texts(texts, zoom, viewport)
 
-    def _draw_objects(
-        self, scene: Scene, models: Sequence[Objects], zoom: Affine, viewport: Size, scale: float
-    ) -> None:
-        style, is_full = self.style, self.style.overlay == "full"
-        names, tints = zip(*map(_names_and_tints, models), strict=True)
-        for objects, own_tints in zip(models, tints, strict=True):
-            if objects.masks and (is_full or objects.are_regions):  # a region has no box
-                self._masks.draw(objects.masks, own_tints, zoom, viewport, 1.5 * scale, style)
-                gl.glFlush()
-        for objects, own_tints in zip(models, tints, strict=True):
-            if is_full and style.trails and objects.trails is not None:
-                self._trails.draw(objects.trails, own_tints, zoom, viewport, scale)
-            has_keypoints = objects.keypoints is not None and objects.keypoint_names
-            if is_full and style.keypoints and has_keypoints:
-                self._skeletons.draw(objects, own_tints, zoom, viewport, scale)
+    def _draw_objects(self, scene: Scene, shown: Sequence[_Shown], view: _View) -> None:
+        """Boxes and labels."""
+        (zoom, viewport, scale), (models, names, tints) = view, zip(*shown, strict=True)
         all_names = [name for own_names in names for name in own_names]
         boxes = np.concatenate([objects.boxes for objects in models])
         # The largest go first. Scores would change places from frame to frame, and so flicker.
         order = ((boxes[:, 0] - boxes[:, 2]) * (boxes[:, 3] - boxes[:, 1])).argsort(kind="stable")
         rows = np.concatenate([_in_viewport(boxes, zoom), np.concatenate(tints)], axis=1)
         self._draw_boxes(models, all_names, rows, zoom, viewport, _THICKNESS * scale)
-        if is_full:
+        if self.style.overlay == "full":
             self._draw_labels(scene, models, all_names, rows, order[:_MOST_LABELS], viewport)
 
     def _draw_labels(

@@ -35,7 +35,7 @@ def save_picture(rgb: Bytes, output: Output) -> None:
 def places_in(folder: Path, sources: Sequence[Source]) -> list[list[Path] | Path]:
     """Where each source's frames go: a file for each of its pictures, or else a sub-folder.
 
-    The tree under `folder` mirrors that of the sources' files, so no two names clash.
+    The tree under `folder` mirrors that of the sources' files.
     """
     parents = {os.path.abspath(file.parent) for source in sources for file in source.files}  # noqa: PTH100
     root = os.path.commonpath(parents) if parents else ""
@@ -81,6 +81,9 @@ class PictureWriter(Background[Scene]):
     def _save(self, scenes: Iterator[Scene]) -> None:
         for scene in scenes:
             place, number = self._place, scene.number
+            if isinstance(place, Path) and self._folder.overwrite and not self._count:
+                for old in place.glob("[0-9]" * 6 + ".jpg"):  # it may show what this run hides
+                    old.unlink()
             path = place / f"{number:06}.jpg" if isinstance(place, Path) else place[number]
             picture = self._canvas.paint(scene, style=self._style)
             save_picture(picture, Output(path, self._folder.overwrite))

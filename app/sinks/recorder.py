@@ -1,7 +1,11 @@
 """The recorder of the public API."""
 
+import logging
 import os
+import secrets
+import weakref
 from contextlib import suppress
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 
@@ -15,7 +19,7 @@ from .video import VIDEO_SUFFIXES, VideoWriter
 class Recorder:
     """Writes results as a video, as `--record` does. The keywords are those of `Result.save`.
 
-    Frames keep their own times. `fps` is only the rate that the file declares.
+    Frames keep their own times, or with `fps` follow one another at that rate.
 
     >>> with viewfinder.Recorder("people.mp4", overlay="boxes") as recorder:
     ...     for result in pipeline.run("street.mp4"):
@@ -27,20 +31,25 @@ class Recorder:
         path: str | os.PathLike[str],
         overlay: str = "full",
         *,
-        fps: float = 30,
+        fps: float | None = None,
         overwrite: bool = False,
         scores: bool = True,
         keypoints: bool = True,
         trails: bool = True,
     ) -> None:
-        self._output = Output.of_program(Path(path), overwrite)
-        if self._output.path.suffix.lower() not in VIDEO_SUFFIXES:
+        self._output = output = Output.of_program(Path(path), overwrite)
+        if output.path.suffix.lower() not in VIDEO_SUFFIXES:
             raise ViewfinderError(f"{path} must end in {' or '.join(VIDEO_SUFFIXES)}. Rename it.")
-        if not (isinstance(fps, Real) and 0.001 <= float(fps) <= 10_000):
+        if not (fps is None or (isinstance(fps, Real) and 0.001 <= float(fps) <= 10_000)):
             raise ViewfinderError(f"fps is {fps!r}. Pass frames a second, such as 30.")
         style = Style(overlay=overlay, scores=scores, keypoints=keypoints, trails=trails)
-        self._writer: VideoWriter | None = VideoWriter(self._output, fps, style)
-        self._is_empty: bool = True
+        self._fps, self._count = fps, 0
+        # A file that exists may yet turn out to be a source, so it is replaced only at the end.
+        self._part: Path | None = None
+        if output.path.is_file():
+            self._part = output.path.resolve().with_stem(f".part-{secrets.token_hex(4)}")
+        self._writer = VideoWriter(Output(self._part) if self._part else output, fps or 30, style)
+        self._unclosed = weakref.finalize(self, _warn_of_no_close, output)
 
     def write(self, result: Scene) -> None:
         """Add a frame. It is drawn and encoded while your program goes on.
@@ -48,12 +57,18 @@ class Recorder:
         >>> with viewfinder.Recorder("still.mkv") as recorder:
         ...     recorder.write(result)
         """
-        if self._writer is None:
+        if not self._unclosed.alive:
             raise ViewfinderError("This recorder is closed. Open a new one.")
-        with suppress(OSError):
-            if self._is_empty and self._output.path.samefile(result.source):
-                raise ViewfinderError(f"{self._output} is being read. Record to another file.")
-        self._is_empty = False
+        if not isinstance(result, Scene):
+            raise ViewfinderError(f"write takes a Result, and not a {type(result).__name__}.")
+        if self._part and _is_same_file(self._output.path, result.source):
+            self._count = 0  # so that the part is discarded
+            self.close()
+            raise ViewfinderError(f"{self._output} is being read. Record to another file.")
+        if self._fps:
+            timed = replace(result.frame, source="", shot=0, time=self._count / self._fps)
+            result = replace(result, frame=timed)
+        self._count += 1
         self._writer(result)
 
     def close(self) -> None:
@@ -63,12 +78,31 @@ class Recorder:
         >>> recorder.write(result)
         >>> recorder.close()
         """
-        writer, self._writer = self._writer, None
-        if writer:
-            writer.close()
+        if not self._unclosed.detach():
+            return
+        try:
+            self._writer.close()
+        finally:
+            if self._part and not self._count:
+                self._part.unlink(missing_ok=True)
+            elif self._part and self._part.exists():
+                with self._output.whole() as scratch:
+                    self._part.replace(scratch)
 
     def __enter__(self) -> "Recorder":
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _is_same_file(path: Path, source: str) -> bool:
+    with suppress(OSError):
+        return path.samefile(source)
+    return False
+
+
+def _warn_of_no_close(output: Output) -> None:
+    """At a program's exit, the thread that draws has stopped, so the file cannot be finished."""
+    message = "%s is unfinished, since its Recorder was not closed. Use it in a `with` block."
+    logging.getLogger(__name__).warning(message, output)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import numpy as np
+
 from ..core.frame import Floats
 from ..core.objects import Classification, Objects
 from ..core.settings import Settings
@@ -31,7 +33,7 @@ class Output(NamedTuple):
     invalid: Sequence[int]  # for each slot, the values that were not numbers, as after an overflow
     seconds: Seconds
     classifications: Sequence[tuple[Classification, ...]] = ()  # a classifier's, for each slot
-    unlisted: Floats | None = None  # more boxes to redact, from a stage that follows only a few
+    unlisted: Floats | None = None  # more boxes to redact, from a stage that reports only some
 
 
 class Stage(Protocol):
@@ -97,3 +99,8 @@ class Task:
     tiles: bool = False  # whether its objects can be merged across the seams of tiles
     detector_keypoints: int = 0  # how many it needs of the [detector] that finds its crops
     keeps_weak: bool = True  # whether a score far below the usual one still gives sound objects
+
+
+def boxes_to_hide(objects: Objects, criteria: Criteria) -> Floats:
+    is_its_class = np.isin(objects.classes, [*criteria.redacted])
+    return objects.boxes[is_its_class & (objects.scores > criteria.redaction_score)]

@@ -23,6 +23,7 @@ Indices = NDArray[np.intp]
 
 _SAME = 0.5  # IoU, within the shared part
 _NEAR = 0.01  # of a tile's side: a box that ends so near a seam has been cut by it
+_BEYOND = 0.2  # of a twin's side
 
 
 def merged(parts: Sequence[Objects], regions: tuple[Rect, ...], by_class: bool) -> Objects:
@@ -39,9 +40,12 @@ def merged(parts: Sequence[Objects], regions: tuple[Rect, ...], by_class: bool) 
     ends = np.tile(np.minimum(ours[2:], theirs[2:]), (2, 1))
     clipped = (np.minimum(np.maximum(boxes.take(i, 1), starts), ends) for i in (firsts, seconds))
     are_same = (iou(*clipped) > _SAME) & (owners[firsts] != owners[seconds])
+    firsts, seconds = firsts[are_same], seconds[are_same]
+    pieces, twins = np.concatenate([firsts, seconds]), np.concatenate([seconds, firsts])
+    is_cut[pieces[_goes_on(boxes.take(twins, 1), edges.take(owners[pieces], 1))]] = True
 
     order = np.lexsort((-found.scores, is_cut)).tolist()
-    pairs = zip(firsts[are_same].tolist(), seconds[are_same].tolist(), strict=True)
+    pairs = zip(firsts.tolist(), seconds.tolist(), strict=True)
     return _fused(found, _groups(order, [*pairs], is_cut.tolist()), is_cut)
 
 
@@ -53,6 +57,12 @@ def _edges(regions: tuple[Rect, ...]) -> tuple[Floats, Floats]:
     inner = edges + np.concatenate([margins, -margins])
     beyond = np.array([[-np.inf], [-np.inf], [np.inf], [np.inf]], np.float32)
     return edges, np.where(edges == edges[:, :1], beyond, inner)
+
+
+def _goes_on(twins: Floats, tiles: Floats) -> NDArray[np.bool_]:
+    """Whether a twin reaches well beyond a tile, whose own box may stop short of the seam."""
+    beyond = np.maximum(tiles[:2] - twins[:2], twins[2:] - tiles[2:])
+    return np.asarray((beyond > _BEYOND * (twins[2:] - twins[:2])).any(0))
 
 
 def _neighbours(lefts: NDArray[Any], rights: NDArray[Any]) -> tuple[Indices, Indices]:

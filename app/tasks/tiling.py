@@ -10,7 +10,7 @@ from ..core.geometry import Rect, Size
 from ..core.objects import Objects
 from ..core.settings import MAX_TILES, Settings
 from ..runtime.contract import Criteria, Seconds, Slot, add_seconds
-from .contract import Memory, Output, Stage
+from .contract import Memory, Output, Stage, boxes_to_hide
 from .runnable import Runnable
 from .seams import merged
 
@@ -68,7 +68,10 @@ class Tiled:
             invalid += sum(output.invalid)
             add_seconds(seconds, output.seconds)
         objects = merged(parts, self._regions, self._criteria.by_class)
-        if (count := self._model.settings.count) and not self._criteria.redacted:
+        if self._criteria.redacted:  # every tile's box is hidden, whichever of them has won
+            pieces = np.concatenate([boxes_to_hide(part, self._criteria) for part in parts])
+            return Output([objects], [invalid], seconds, unlisted=pieces)
+        if count := self._model.settings.count:
             objects = objects.only(np.arange(min(count, len(objects))))
         return Output([objects], [invalid], seconds)
 

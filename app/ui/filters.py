@@ -44,7 +44,7 @@ class Filters:
         self._moved, self._ticked = remembered.moved, remembered.classes
         self._classes, self._is_reset = ClassList(), False
 
-    def draw(self, stages: Sequence[Stage]) -> None:
+    def draw(self, stages: Sequence[Stage], is_counting: bool) -> None:
         if not stages:
             theme.heading("Detections")
             theme.note("No model is running.")
@@ -54,8 +54,11 @@ class Filters:
             self._slider("overlap", [stage for stage in detectors if stage.suppresses])
             self._class_filters(detectors)
             theme.field("Tracking")
-            if imgui.checkbox("Ids and trails", all(one.criteria.track for one in detectors))[0]:
+            imgui.begin_disabled(is_counting)  # lines and zones need it
+            is_on = is_counting or all(one.criteria.track for one in detectors)
+            if imgui.checkbox("Ids and trails", is_on)[0]:
                 self.toggle_tracking(stages)
+            imgui.end_disabled()
         if classifiers := [stage for stage in stages if stage not in detectors]:
             theme.heading("Classification")
             imgui.push_id("classifiers")

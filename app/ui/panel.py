@@ -57,7 +57,7 @@ class Panel:
 
     def _draw_view(self) -> None:
         session, group, latest = self._session, self._session.group, self._session.tile.latest
-        self.filters.draw(group.stages)
+        self.filters.draw(group.stages, any(tile.player.places for tile in session.tiles))
         if group.stages:
             if saved := self._presets.draw(group):
                 self.models.refresh()

@@ -35,6 +35,23 @@ class _View(NamedTuple):
         x, y = min(max((pixel[0] - left) / width, 0), 1), min(max((pixel[1] - top) / height, 0), 1)
         return round(1 - x if self.mirrored else x, 4), round(y, 4)
 
+    def snapped(self, pixel: Point) -> Point | None:
+        """The point of a click, on the frame's edge if it is near that. None if it is far outside.
+
+        An object that is cut off stands on the very edge, which a hand would never hit.
+        """
+        (left, top, width, height), reach = self.picture, theme.em(_REACH)
+        x, y = (
+            _snapped(pixel[0], left, left + width, reach),
+            _snapped(pixel[1], top, top + height, reach),
+        )
+        is_inside = left <= x <= left + width and top <= y <= top + height
+        return self.to_frame((x, y)) if is_inside else None
+
+
+def _snapped(position: float, start: float, end: float, reach: float) -> float:
+    return next((edge for edge in (start, end) if abs(position - edge) < reach), position)
+
 
 class _Grip(NamedTuple):
     place: Place
@@ -71,7 +88,7 @@ class PlaceEditor:
         )
         is_free = not imgui.get_io().want_capture_mouse
         if self.drawing:
-            self._draw_new(view, pointer, is_free and picture.contains(*pointer))
+            self._draw_new(view, pointer, is_free and view.snapped(pointer) is not None)
             return
         hovered = self._grip_at(view, pointer) if is_free else None
         if imgui.is_mouse_clicked(_LEFT):
@@ -89,7 +106,7 @@ class PlaceEditor:
             self._grip = None
 
     def _draw_new(self, view: _View, pointer: Point, is_over: bool) -> None:
-        points, here = self._points, view.to_frame(pointer)
+        points, here = self._points, view.snapped(pointer) or view.to_frame(pointer)
         is_back = any(
             dist(view.to_screen(end), pointer) < theme.em(_REACH) for end in _ends(points)
         )

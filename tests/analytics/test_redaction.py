@@ -78,6 +78,16 @@ def test_nothing_of_what_is_hidden_reaches_the_picture(backend, canvas, model, s
     assert result.plot("none")[260, 260].tolist() == [0, 0, 255]
 
 
+def test_another_models_keypoints_do_not_show_on_what_is_hidden(model):
+    with Pipeline(model, redact="red") as pipeline:
+        result = pipeline(TWO, "rgb")
+    blue = result.filter("blue").objects[model.stem]
+    marked = replace(blue, keypoint_names=("nose",), keypoints=np.float32([[[140, 140, 1]]]))
+    twin = replace(result, objects={"other": marked})
+    assert np.array_equal(twin.plot(), result.plot())
+    assert np.ptp(replace(twin, redaction=None).plot()[140, 140] - TWO[140, 140])
+
+
 def has_red(picture):
     return bool(((picture[..., 0] > 150) & (picture[..., 1] < 70)).any())
 

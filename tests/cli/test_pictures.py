@@ -35,6 +35,8 @@ def test_a_videos_frames_go_into_a_sub_folder(cli, model, video, photos):
     names = [f"markers{n}.mp4-frames/0000{frame}.jpg" for n in (" (2)", "") for frame in ("00", 20)]
     assert files(photos / "out") == names
     assert "--overwrite" in cli("run", video, *flags)[2]
+    assert cli("run", video, *flags, "--frames", 1, "--overwrite")[0] == 0
+    assert files(photos / "out") == names[:3]
 
 
 def test_nothing_is_replaced_unasked_and_an_input_never(cli, model, photos):

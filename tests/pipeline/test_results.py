@@ -114,8 +114,14 @@ def test_a_recorder_keeps_every_array_and_spares_its_source(pipeline, video, tmp
         pytest.raises(ViewfinderError, match="being read"),
         Recorder(tmp_path / "a.mp4", overwrite=True) as recorder,
     ):
+        recorder.write(next(pipeline.run(video)))
         recorder.write(next(pipeline.run(tmp_path / "a.mp4")))
     assert len(media.read_video(tmp_path / "a.mp4")) == 40
+    with Recorder(tmp_path / "a.mp4", fps=5, overwrite=True) as recorder:
+        for picture in markers.clip(3):
+            recorder.write(pipeline(picture, "rgb"))
+    assert [t for t, _ in media.read_video(tmp_path / "a.mp4")] == pytest.approx([0, 0.2, 0.4])
+    assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
 
 
 def test_a_stride_takes_one_frame_in_so_many(cli, pipeline, model, video, tmp_path):

@@ -61,6 +61,14 @@ def test_a_perfect_detectors_pieces_become_its_objects(sizes, grid, whole_sees):
     )
 
 
+def test_a_piece_that_stops_short_of_its_seam_does_not_replace_the_whole():
+    tiles, person = regions(FRAME, (1, 2)), (400, 100, 600, 550)
+    parts = [seen_in(tile, [person], [0]) for tile in tiles]
+    parts[1].boxes[0, 3] -= 10
+    parts[1].scores[0] = 0.9
+    assert merged(parts, tiles, by_class=True).boxes.tolist() == [[*person]]
+
+
 def test_a_child_in_front_of_an_adult_stays():
     truth, tiles = [(400, 100, 600, 500), (480, 300, 540, 500)], regions(FRAME, (2, 2))
     found = merged([seen_in(tile, truth, [0, 0]) for tile in tiles], tiles, by_class=True)
