@@ -19,6 +19,7 @@ from .monitor import Site
 MAX_STREAMS = 1024
 _PATIENCE = 20.0  # seconds, after which a viewer that takes nothing is cut off
 _UNSENT_BYTES = 64 << 10  # that the kernel may hold for a viewer. More would only be delay
+_TCP_NOTSENT_LOWAT = 25  # as in linux/tcp.h. Conda's Python is built without the name
 _FILES = {
     "/": ("index.html", "text/html"),
     "/view.js": ("view.js", "text/javascript"),
@@ -106,7 +107,7 @@ class _Routes:
         if not (transport := request.transport):  # it has gone already
             return stream
         transport.get_extra_info("socket").setsockopt(
-            socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES
+            socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, _UNSENT_BYTES
         )
         has_news, loop = asyncio.Event(), asyncio.get_running_loop()
         width = _width(request.query.get("width", ""))
