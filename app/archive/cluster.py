@@ -102,7 +102,7 @@ def _needs_of_actors(nodes: list[dict[str, Any]], job: Job) -> list[dict[str, fl
     )
     if gpus:
         logging.getLogger(__name__).info("The cluster has %s.", counted(gpus, "GPU"))
-        return [{"num_gpus": 1}] * gpus
+        return [{"num_gpus": 1, "num_cpus": 0}] * gpus
     cores = sorted((own["CPU"] for own in resources if own.get("CPU")), reverse=True)
     if not cores:
         raise ViewfinderError("The cluster offers no GPU and no core. Add a node with `ray start`.")

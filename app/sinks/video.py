@@ -1,6 +1,7 @@
 """Annotated video in a file, drawn and encoded beside the pipeline."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
 
@@ -26,23 +27,29 @@ VIDEO_SUFFIXES = tuple(_MUXERS)
 
 
 class VideoWriter(Background[Picture]):
-    """A sink that records. One thread draws, and another encodes and writes."""
+    """A sink that records. It draws, reads back and encodes, each on a thread of its own."""
 
     def __init__(self, output: Output, rate: float, style: Style | None = None) -> None:
         self._output, self._rate, self._canvas = output, rate, Canvas(style)
         self._size: Size | None = None
+        # The encoder's thread would wait for its picture behind the drawing of a later one.
+        self._reader = ThreadPoolExecutor(1, "readback")
         super().__init__(output, self._record, _BACKLOG)
 
     def __call__(self, scene: Scene) -> None:
-        self._size = size = self._size or even(scene.frame.shown_size)
-        self.put(lambda: Picture.begin(scene, size, self._canvas), scene.frame.is_live)
+        self.put(lambda: self._begin(scene), scene.frame.is_live)
 
     def close(self) -> None:
-        with closing(self._canvas):
+        with closing(self._canvas), self._reader:
             super().close()
         self.raise_for_losses(
             "frame", "The rest is saved. Use a faster disk, or lower the camera's size or rate."
         )
+
+    def _begin(self, scene: Scene) -> Picture:
+        self._size = self._size or even(scene.frame.shown_size)
+        picture = Picture.begin(scene, self._size, self._canvas)
+        return picture._replace(nv12=self._reader.submit(picture.nv12).result)
 
     def _record(self, pictures: Iterator[Picture]) -> None:
         if not (first := next(pictures, None)):

@@ -105,6 +105,20 @@ def test_two_nodes_give_runs_results_though_a_worker_is_killed(start, job):
     assert "the cores of 2 nodes" in check(process)
 
 
+def test_each_gpu_that_a_node_declares_gets_an_actor(start, job):
+    """Ray takes a node's word for its GPUs. An actor that finds none runs on the CPU."""
+    command, check = job
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": "/"}
+    flags = "--head", "--include-dashboard=false", "--num-gpus=2"
+    node = start("env", "CUDA_VISIBLE_DEVICES=98,99", RAY, "start", *flags, *_NODE, **quiet)
+    until(lambda: start(RAY, "status", f"--address={ADDRESS}", **quiet).wait() == 0)
+    process = start(
+        *command, "--backend", "auto", "--ray", ADDRESS, stderr=subprocess.PIPE, text=True
+    )
+    until(lambda: len(actors_of(node)) == 2)
+    assert "The cluster has 2 GPUs" in check(process)
+
+
 def test_local_starts_a_cluster_that_listens_on_loopback_alone(start, job):
     command, check = job
     # A way out that leads nowhere, which Ray would take for the machine's address.
