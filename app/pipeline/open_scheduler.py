@@ -47,6 +47,6 @@ class OpenScheduler(Scheduler):
         return not self.is_stopped
 
     def _on_end(self, player: Player) -> None:
-        player.queue.stop()  # its own thread closes the decoder, which takes a while
+        player.stop()  # its own thread closes the decoder, which takes a while
         self.players = [other for other in self.players if other is not player]
         self._receivers.pop(player).end(player.error)

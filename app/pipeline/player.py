@@ -136,6 +136,11 @@ class Player:
             self._start(source)
         return previous
 
+    def stop(self) -> None:
+        """Begin to close, and let go of the frames, which would wait for the garbage collector."""
+        self.queue.stop()
+        self._upcoming = self._current = None
+
     def close(self) -> None:
         self.queue.close()
         self._upcoming = self._current = None
