@@ -1,6 +1,7 @@
 """The folder of a batch's outputs: where each goes, and which are still to be made."""
 
 import json
+import os
 import re
 import shutil
 import time
@@ -35,7 +36,7 @@ class Paths(NamedTuple):
 
     def delete(self) -> None:
         for path in self:
-            if _size_and_time(path)[1]:
+            if _exists(path):
                 path.unlink()
 
 
@@ -70,7 +71,7 @@ def record_damage(job: Job, problem: str) -> None:
 def _plan(job: Job, inputs: Inputs, note: Note) -> Plan:
     """Also lists the inputs in the note."""
     tasks, finished, changed, unseen = list[Task](), 0, 0, dict(note.sizes)
-    for _, path in inputs.files:
+    for path in inputs.files:
         relative = path.relative_to(note.root)
         paths, listed = Paths.of(job.folder, relative, job.form), unseen.pop(str(relative), None)
         (size, made), (_, written) = _size_and_time(path), _size_and_time(paths.results)
@@ -87,9 +88,9 @@ def _plan(job: Job, inputs: Inputs, note: Note) -> Plan:
         changed += bool(written)
         note.sizes[str(relative)] = size
         tasks.append(Task(str(note.named / relative), path, relative, max(size, 1)))
-    gone = (name for name in unseen if not _size_and_time(note.root / name)[1])
+    gone = (name for name in unseen if not _exists(note.root / name))
     outputs = (Paths.of(job.folder, name, job.form).results for name in gone)
-    return Plan(tasks, finished, changed, [path for path in outputs if _size_and_time(path)[1]])
+    return Plan(tasks, finished, changed, [*filter(_exists, outputs)])
 
 
 def _adopt(job: Job, inputs: Inputs, overwrite: bool) -> Note:
@@ -118,6 +119,10 @@ def _adopt(job: Job, inputs: Inputs, overwrite: bool) -> Note:
     else:
         return note
     return Note(inputs.root, inputs.named_root, wanted)
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
 
 
 def _size_and_time(path: Path) -> tuple[int, float]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -21,41 +20,35 @@ VIDEO_SUFFIXES = (
 _LIST_SUFFIXES, _MAX_LIST_BYTES = (".txt", ".lst"), 256 << 20
 
 
-class Input(NamedTuple):
-    name: str  # as `run` would have it in `source`
-    path: Path  # absolute
-
-
-@dataclass
-class Inputs:
-    files: list[Input] = field(default_factory=list)
-    root: Path = Path("/")  # the deepest folder that holds all that was named
-    left_out: list[Path] = field(default_factory=list)
-
-    @property
-    def named_root(self) -> Path:
-        """`root` as the user has typed it, if the first name shows that."""
-        name, path = self.files[0]
-        typed = Path(*Path(name).parts[: -len(path.relative_to(self.root).parts)])
-        return typed if absolute(typed) == self.root else self.root
+class Inputs(NamedTuple):
+    files: list[Path]  # absolute
+    root: Path  # the deepest folder that holds all that was named
+    named_root: Path  # the same as the user has typed it
+    left_out: list[Path]
 
 
 def find_inputs(sources: Sequence[str], without: Path) -> Inputs:
     """Each file once, in natural order. The folder `without` is not searched."""
-    found, roots, seen = Inputs(), list[Path](), set[Path]()
+    roots, left_out = list[Path](), list[Path]()
+    typed: dict[Path, Path] = {}  # by absolute path
     for source in sources:
         root, paths, are_named = _expanded(source, frozenset([without.resolve()]))
         roots.append(absolute(root))
         for path in paths:
             if not (are_named or _is_media(path)):
-                found.left_out.append(path)
-            elif (whole := absolute(path)) not in seen:
-                seen.add(whole)
-                found.files.append(Input(str(path), whole))
-    if not found.files:
+                left_out.append(path)
+            else:
+                typed.setdefault(absolute(path), path)
+    if not typed:
         raise ViewfinderError(f"There is no video or picture in {', '.join(sources)}. Check it.")
-    found.root = Path(os.path.commonpath(roots))
-    return found
+    root = Path(os.path.commonpath(roots))
+    return Inputs([*typed], root, _as_typed(root, next(iter(typed.values()))), left_out)
+
+
+def _as_typed(folder: Path, file: Path) -> Path:
+    """A folder as the typed path of a file in it names it, or else as it is."""
+    typed = Path(*file.parts[: -len(absolute(file).relative_to(folder).parts)])
+    return typed if absolute(typed) == folder else folder
 
 
 def absolute(path: Path) -> Path:

@@ -40,7 +40,9 @@ _HTTP_OPTIONS = {"allowed_extensions": "none", "allowed_segment_extensions": "no
 _HLS_OPTIONS = {"http_persistent": "0", "http_multiple": "0"}  # which need FFmpeg's own HTTP
 _NO_TIMESTAMPS = "mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"  # FFmpeg assumes 25 fps
 _REMEDIES = {
-    av.error.HTTPUnauthorizedError: "Check the password. If typed in, its / # ? are %2F %23 %3F.",
+    av.error.HTTPUnauthorizedError: (
+        "Check the password. If you typed it into the address, write / # ? as %2F %23 %3F."
+    ),
     av.error.HTTPNotFoundError: "Check the path after the host's name.",
     av.error.InvalidDataError: "Give the address of the stream itself, not of a web page.",
 }

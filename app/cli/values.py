@@ -1,12 +1,11 @@
 """Parsing the values of flags."""
 
 import argparse
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
-
-from ..core.files import user_path
 
 PRECISIONS = "fp32", "fp16", "int8"
 
@@ -59,7 +58,8 @@ def place(text: str) -> tuple[str, list[str]]:
 
 
 def path(text: str) -> Path:
-    return user_path(text)
+    # As `core.files.user_path`, whose imports would more than double those of `--help`.
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def output(text: str) -> Path:

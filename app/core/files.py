@@ -79,6 +79,11 @@ def slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9.]+", "-", text).strip("-.")[:80]
 
 
+def scratch_beside(path: Path) -> Path:
+    """A new hidden name in its folder, with its suffix."""
+    return path.with_name(f".part-{secrets.token_hex(4)}{path.suffix}")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` if the block succeeds, and vanishes if not."""
@@ -87,7 +92,7 @@ def replacing(path: Path) -> Iterator[Path]:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".part-{secrets.token_hex(4)}{path.suffix}")
+    scratch = scratch_beside(path)
     try:
         yield scratch
         scratch.replace(path)

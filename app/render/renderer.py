@@ -34,6 +34,8 @@ _LIST_SHARE = 0.4  # of the picture's height, that a frame's classes may take
 
 
 class _View(NamedTuple):
+    """Where and how large a frame is drawn."""
+
     zoom: Affine  # from the frame's pixels to the viewport's
     viewport: Size
     scale: float  # of lines and text

@@ -121,7 +121,8 @@ def _names_of(models: Sequence[str]) -> set[str]:
 
 
 def _check_owners(top: Table, cameras: Sequence[Camera]) -> None:
-    names = {name for camera in cameras for name in _names_of(camera.config.choice.names)}
+    choices = {camera.config.choice.names for camera in cameras}
+    names = {name for models in choices for name in _names_of(models)}
     for key in top:
         if key.lower().rpartition(".")[0] not in {"", *names}:
             raise ViewfinderError(f"{key} names no model that runs. Use {some(sorted(names))}.")

@@ -61,7 +61,7 @@ class Journal:
         self.name, self._unwritten = name, 0
         self.writer: RecordWriter | None = None
         self._quota, self._suffix, self._header = quota, suffix, header.encode()
-        self._folder, self._day, self._size = quota.folder / name, "", 0
+        self._folder, self._size = quota.folder / name, 0
         self._file: GrowingFile | None = None
         self._path = self._folder  # of that file, once there is one
         self._is_failing = False
@@ -104,7 +104,9 @@ class Journal:
 
     def _append(self, content: bytes) -> None:
         is_full = self._size + len(content) > self._quota.part_bytes
-        if is_full or self._day != today() or not self._path.exists():  # users clear folders
+        # Users may clear the folder meanwhile.
+        is_current = self._path.name.startswith(today()) and self._path.exists()
+        if is_full or not is_current:
             self.close()
         file = self._file = self._file or self._next_file(len(content))
         content = content if self._size else self._header + content
@@ -115,13 +117,13 @@ class Journal:
     def _next_file(self, needed: int) -> GrowingFile:
         """Today's last one if that has room, and else a new one."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._day, number, self._size = today(), 0, 0
-        todays = [path for path in _files_in(self._folder) if path.name.startswith(self._day)]
+        day, number, self._size = today(), 0, 0
+        todays = [path for path in _files_in(self._folder) if path.name.startswith(day)]
         for last in todays[-1:]:
             number, self._size = int(last.stem[-6:]), last.stat().st_size
             if self._size and self._size + needed > self._quota.part_bytes:
                 number, self._size = number + 1, 0
-        self._path = self._folder / f"{self._day}-{number:06}{self._suffix}"
+        self._path = self._folder / f"{day}-{number:06}{self._suffix}"
         file = GrowingFile(io.FileIO(self._path, "ab"))
         with suppress(OSError):  # the record matters more, and the next file tries again
             self._quota.make_room()

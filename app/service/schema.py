@@ -19,6 +19,7 @@ from ..sinks.counts import INTERVAL
 from ..web.access import host_and_port
 from .values import Bytes, Expanded, ExpandedPath, Names, Positive, SettingsTable, url, validator
 
+# Not `url`, which would refuse a password with a / or # that a source may have.
 _SERVER = re.compile(r"\w+://(.*@)?([^/?#@:]+|\[[^/]+\])(:\d{1,5})?([/?#]|$)")
 
 

@@ -17,7 +17,7 @@ FORMAT = 1
 INTERVAL = 60.0  # seconds, by default
 # The byte order mark tells Excel that this is UTF-8.
 HEADER = "\ufeffformat,source,time,clock,name,label,in,out,occupancy,dwell\r\n"
-_LATEST = 2.0  # seconds after its interval's end, by which a live frame has come if it ever will
+_GRACE_SECONDS = 2.0  # after an interval's end, for live frames that are still on their way
 _FORMULA_SIGNS = "=", "+", "-", "@", "\t", "\r"
 
 
@@ -55,7 +55,7 @@ class CountsWriter:
     def write_if_over(self) -> None:
         """From any thread: do not leave an offline camera's last interval until it is back."""
         with self._lock:
-            present = int((time.time() - _LATEST) / self._interval)
+            present = int((time.time() - _GRACE_SECONDS) / self._interval)
             if self._is_live and self._number is not None and self._number < present:
                 self.close()
 

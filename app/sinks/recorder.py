@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 import weakref
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +9,7 @@ from numbers import Real
 from pathlib import Path
 
 from ..core.errors import ViewfinderError
+from ..core.files import scratch_beside
 from ..core.scene import Scene
 from ..render.style import Style
 from .output import Output
@@ -45,9 +45,7 @@ class Recorder:
         style = Style(overlay=overlay, scores=scores, keypoints=keypoints, trails=trails)
         self._fps, self._count = fps, 0
         # A file that exists may yet turn out to be a source, so it is replaced only at the end.
-        self._part: Path | None = None
-        if output.path.is_file():
-            self._part = output.path.resolve().with_stem(f".part-{secrets.token_hex(4)}")
+        self._part = scratch_beside(output.path.resolve()) if output.path.is_file() else None
         self._writer = VideoWriter(Output(self._part) if self._part else output, fps or 30, style)
         self._unclosed = weakref.finalize(self, _warn_of_no_close, output)
 
@@ -62,8 +60,11 @@ class Recorder:
         if not isinstance(result, Scene):
             raise ViewfinderError(f"write takes a Result, and not a {type(result).__name__}.")
         if self._part and _is_same_file(self._output.path, result.source):
-            self._count = 0  # so that the part is discarded
-            self.close()
+            part, self._part = self._part, None
+            try:
+                self.close()
+            finally:
+                part.unlink(missing_ok=True)
             raise ViewfinderError(f"{self._output} is being read. Record to another file.")
         if self._fps:
             timed = replace(result.frame, source="", shot=0, time=self._count / self._fps)
@@ -83,9 +84,7 @@ class Recorder:
         try:
             self._writer.close()
         finally:
-            if self._part and not self._count:
-                self._part.unlink(missing_ok=True)
-            elif self._part and self._part.exists():
+            if self._part and self._part.exists():
                 with self._output.whole() as scratch:
                     self._part.replace(scratch)
 

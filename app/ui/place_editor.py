@@ -88,7 +88,7 @@ class PlaceEditor:
         )
         is_free = not imgui.get_io().want_capture_mouse
         if self.drawing:
-            self._draw_new(view, pointer, is_free and view.snapped(pointer) is not None)
+            self._draw_new(view, pointer, is_free)
             return
         hovered = self._grip_at(view, pointer) if is_free else None
         if imgui.is_mouse_clicked(_LEFT):
@@ -105,8 +105,9 @@ class PlaceEditor:
         if not imgui.is_mouse_down(_LEFT):
             self._grip = None
 
-    def _draw_new(self, view: _View, pointer: Point, is_over: bool) -> None:
-        points, here = self._points, view.snapped(pointer) or view.to_frame(pointer)
+    def _draw_new(self, view: _View, pointer: Point, is_free: bool) -> None:
+        points, snapped = self._points, view.snapped(pointer)
+        here, is_over = snapped or view.to_frame(pointer), is_free and snapped is not None
         is_back = any(
             dist(view.to_screen(end), pointer) < theme.em(_REACH) for end in _ends(points)
         )

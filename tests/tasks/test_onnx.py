@@ -127,7 +127,11 @@ def test_a_card_cuts_off_a_files_own_suppression(tmp_path):
         ('tensors = ["lost"]', "size = 64", "does not fit its card: it has no layer 'lost'"),
         ("range = [0, 1]", "size = 64", r"Give its card a task, or its \[network\] a layout"),
         ("std = [1, 0, 1]", "", "network.std must be three numbers above 0"),
-        ("normalized = true", "", "not a known key. Use .*layout, normalised"),
+        (
+            "normalized = true",
+            "",
+            "not a known key. Use range, order, mean, std, resize, tensors, layout, normalised",
+        ),
     ],
 )
 def test_a_wrong_card_is_explained(tmp_path, network, settings, message):
