@@ -20,6 +20,8 @@ _PATH_TOKEN = re.compile(  # a UUID, or a long run that is neither a word nor a 
     r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|"
     r"(?<![^\W_])(?!([a-z]+|\d+)(?![^\W_]))[A-Za-z0-9]{16,}"
 )
+# A model's files are pinned by a commit, which looks like a token and is needed to fetch them.
+_HOSTS_OF_COMMITS = "raw.githubusercontent.com", "huggingface.co"
 # Up to a query that follows a proper host and path. An @ after that ends no password.
 _BEFORE_QUERY = re.compile(r"\w+://([^/?#]*@)?[^/?#@:]+(:\d{1,5})?/[^?#]*(?=\?[\w-]+=)")
 _URL_IN_TEXT = re.compile(r"""(?<=\w):/\S*[^\s.,:;'")]""")
@@ -87,7 +89,9 @@ def _redacted_url(url: str) -> str:
         url = pattern.sub(rf"\1{_HIDDEN}", url)
     address, *query = re.split(r"([?#])", url + rest, maxsplit=1)
     *server, path = _PATH_FIELD.sub(_redacted_field, address).split("/", 3)
-    address = "/".join([*server, _PATH_TOKEN.sub(_HIDDEN, path) if len(server) == 3 else path])
+    if len(server) == 3 and server[2] not in _HOSTS_OF_COMMITS:
+        path = _PATH_TOKEN.sub(_HIDDEN, path)
+    address = "/".join([*server, path])
     return address + query[0] + _QUERY_FIELD.sub(_redacted_field, query[1]) if query else address
 
 

@@ -1,10 +1,11 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import markers, media
+from tests.support import data, markers, media
 from viewfinder.core.passwords import redacted, scrubbed, without_secrets_of
 
 
@@ -106,3 +107,9 @@ def test_sources_that_look_alike_are_told_apart(cli, model, server, tmp_path):
 def test_a_slip_on_the_command_line_shows_no_password(cli, arguments):
     status, _, messages = cli(*arguments)
     assert status == 2 and "s3cret" not in messages
+
+
+def test_the_cards_addresses_stay_whole_for_whoever_must_fetch_them_by_hand():
+    cards = "".join(path.read_text() for path in (data.ROOT / "models").glob("*.toml"))
+    addresses = " ".join(re.findall(r'https://[^"\s]+', cards))
+    assert "/resolve/" in addresses and scrubbed(addresses) == addresses
