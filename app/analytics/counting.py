@@ -12,6 +12,7 @@ from ..core.objects import Objects
 from ..core.places import Place, Places
 from ..core.shapes import Point
 from .crossings import Line, Passage, Sighting, Zone
+from .twins import Seen, Twins
 
 _BAND = 0.3  # of a box's sides, over its score
 _VAGUEST = 0.25  # the score below which the band grows no more
@@ -23,7 +24,7 @@ class PlaceCounter:
         self.counts: dict[str, Count] = {}  # replaced and never changed, since results hold it
         self._places: Places = ()
         self._watchers: dict[str, Line | Zone] = {}
-        self._tracks = set[int]()
+        self._twins = Twins()
         self._frame: Frame | None = None  # the last, without its pixels
 
     @property
@@ -42,21 +43,24 @@ class PlaceCounter:
         self._frame = frame.without_pixels()
         if places != self._places or (last and last.size != frame.size):
             events += self._change_to(places, frame.size)
-        sightings = [seen for objects in found for seen in _sightings(objects, frame.size)]
+        tracked = {one.track: (one, seen) for own in found for one, seen in _sightings(own, frame)}
+        counted = self._twins.update({track: seen for track, (_, seen) in tracked.items()})
+        sightings = [
+            tracked[track][0] if track == leader else tracked[track][0]._replace(track=leader)
+            for leader, track in counted.items()
+        ]
         for name, watcher in self._watchers.items():
             passages = [watcher.see(seen, frame.time) for seen in sightings]
             events += self._record(name, filter(None, passages))
-        self._tracks.update(seen.track for seen in sightings)
-        if len(self._tracks) > len(sightings):
-            events += self._forget(self._tracks - alive(), "lost")
+        if len(self._twins.tracks) > len(tracked):
+            events += self._forget(self._twins.forget_ended(alive()), "lost")
         return tuple(events)
 
     def end_visits(self, reason: str) -> list[Event]:
         """End every visit, as of the last frame."""
-        return self._forget(set(self._tracks), reason)
+        return self._forget(self._twins.forget_ended(set()), reason)
 
     def _forget(self, tracks: set[int], reason: str) -> list[Event]:
-        self._tracks -= tracks
         watchers = self._watchers.items()
         return [e for name, own in watchers for e in self._record(name, own.forget(tracks, reason))]
 
@@ -76,7 +80,7 @@ class PlaceCounter:
             else:
                 watchers[place.name] = Line(points) if place.is_line else Zone(points)
                 counts[place.name] = Count(place)
-        ends = [self._record(n, self._watchers[n].forget(self._tracks, "cut")) for n in left]
+        ends = [self._record(n, self._watchers[n].forget(self._twins.tracks, "cut")) for n in left]
         self._places, self._watchers, self.counts = places, watchers, counts
         return [event for events in ends for event in events]
 
@@ -102,9 +106,10 @@ def _follows(old: Place, new: Place, new_names: set[str]) -> bool:
     return is_renamed or (old.name, old.kind) == (new.name, new.kind)
 
 
-def _sightings(objects: Objects, size: Size) -> Iterator[Sighting]:
+def _sightings(objects: Objects, frame: Frame) -> Iterator[tuple[Sighting, Seen]]:
     if objects.tracks is None or objects.trails is None:
         return
+    size = frame.size
 
     def within_frame(x: float, y: float) -> Point:
         return min(max(x, _INSET), size[0] - _INSET), min(max(y, _INSET), size[1] - _INSET)
@@ -117,4 +122,5 @@ def _sightings(objects: Objects, size: Size) -> Iterator[Sighting]:
             earlier = within_frame(centre[0], centre[1] + (bottom - top) / 2)
             share = _BAND / max(score, _VAGUEST)  # a weak box is mostly of something half hidden
             band = share * (right - left), share * (bottom - top)
-            yield Sighting(track, objects.labels[class_id], point, earlier, band)
+            seen = Seen(objects.model, objects.labels[class_id], box, frame.time)
+            yield Sighting(track, seen.label, point, earlier, band), seen

@@ -1,5 +1,7 @@
 """Lines and zones, on tracks whose answers are known."""
 
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -104,6 +106,42 @@ def test_a_visit_ends_with_its_track_an_outage_or_a_seek():
 
 def test_a_zone_at_the_frames_edge_holds_a_box_that_is_cut_off_there():
     assert len(walk([(500, 1000)], zone("all", [0, 0, 1, 0, 1, 1, 0, 1]))) == 1
+
+
+def two_tracks(steps, model="", label="truck"):
+    """A person and another track over the door and through the yard. None is a miss."""
+    counter, events = PlaceCounter(), []
+    for number, (first, second) in enumerate(steps):
+        found = [person(*first)] if first else []
+        if second:
+            found += [replace(person(*second), model=model, labels=(label,), tracks=np.int64([8]))]
+        alive = partial(set, [7, 8] if first or number < 5 else [8])
+        events += counter.update((DOOR, YARD), frame(number, 10, SIZE), found, alive)
+    return [(event.event, event.track) for event in events]
+
+
+DOWN = [(500, y) for y in range(200, 900, 50)]
+ONCE = [("entered", 7), ("crossed", 7), ("left", 7)]
+
+
+def test_one_object_under_two_labels_or_two_models_counts_once():
+    assert two_tracks((point, point) for point in DOWN) == ONCE
+    beside = [((x, y), (x + 10, y)) for x, y in DOWN]  # at an IoU of 0.6
+    assert two_tracks(beside, model="pose", label="Person") == ONCE
+    assert len(two_tracks(beside, label="bicycle")) == 6
+    assert len(two_tracks(beside, label="person")) == 6
+
+
+def test_a_twin_carries_on_when_the_older_track_is_missed_or_ends():
+    assert two_tracks((point if n < 3 else None, point) for n, point in enumerate(DOWN)) == ONCE
+    assert two_tracks([(DOWN[0], None), (None, DOWN[0]), *((one, one) for one in DOWN)]) == ONCE
+
+
+def test_twins_that_part_and_objects_that_pass_each_other_are_two():
+    parting = [((x, y), (x + 10 * n, y)) for n, (x, y) in enumerate(DOWN)]
+    passing = [((x, y), (x + 20 * (n - 6), y)) for n, (x, y) in enumerate(DOWN)]
+    for steps in parting, passing:
+        assert sorted(two_tracks(steps)) == sorted([*ONCE, *((event, 8) for event, _ in ONCE)])
 
 
 def test_moving_or_renaming_keeps_the_counts_and_counts_nothing():
