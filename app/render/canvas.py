@@ -1,11 +1,11 @@
 """Drawing with no window and no display."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
 
+from ..core.daemon_executor import DaemonExecutor
 from ..core.frame import Bytes
 from ..core.geometry import Rect, Size, centred
 from ..core.scene import Scene
@@ -23,7 +23,7 @@ class Canvas:
     """
 
     def __init__(self, style: Style | None = None) -> None:
-        self._thread, self._style = ThreadPoolExecutor(1, "canvas"), style or Style()
+        self._thread, self._style = DaemonExecutor("canvas"), style or Style()
         try:
             self._thread.submit(self._open).result()
         except BaseException:

@@ -1,8 +1,8 @@
 """The recorder of the public API."""
 
+import atexit
 import logging
 import os
-import weakref
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
@@ -43,11 +43,11 @@ class Recorder:
         if not (fps is None or (isinstance(fps, Real) and 0.001 <= float(fps) <= 10_000)):
             raise ViewfinderError(f"fps is {fps!r}. Pass frames a second, such as 30.")
         style = Style(overlay=overlay, scores=scores, keypoints=keypoints, trails=trails)
-        self._fps, self._count = fps, 0
+        self._fps, self._count, self._is_closed = fps, 0, False
         # A file that exists may yet turn out to be a source, so it is replaced only at the end.
         self._part = scratch_beside(output.path.resolve()) if output.path.is_file() else None
         self._writer = VideoWriter(Output(self._part) if self._part else output, fps or 30, style)
-        self._unclosed = weakref.finalize(self, _warn_of_no_close, output)
+        atexit.register(self._close_at_exit)
 
     def write(self, result: Scene) -> None:
         """Add a frame. It is drawn and encoded while your program goes on.
@@ -55,7 +55,7 @@ class Recorder:
         >>> with viewfinder.Recorder("still.mkv") as recorder:
         ...     recorder.write(result)
         """
-        if not self._unclosed.alive:
+        if self._is_closed:
             raise ViewfinderError("This recorder is closed. Open a new one.")
         if not isinstance(result, Scene):
             raise ViewfinderError(f"write takes a Result, and not a {type(result).__name__}.")
@@ -73,14 +73,16 @@ class Recorder:
         self._writer(result)
 
     def close(self) -> None:
-        """Finish the file, as the end of a `with` block does.
+        """Finish the file, as the end of a `with` block does, or else that of the program.
 
         >>> recorder = viewfinder.Recorder("closed.mp4")
         >>> recorder.write(result)
         >>> recorder.close()
         """
-        if not self._unclosed.detach():
+        if self._is_closed:
             return
+        self._is_closed = True
+        atexit.unregister(self._close_at_exit)
         try:
             self._writer.close()
         finally:
@@ -94,14 +96,14 @@ class Recorder:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _close_at_exit(self) -> None:
+        try:
+            self.close()
+        except ViewfinderError as error:
+            logging.getLogger(__name__).error("%s", error)
+
 
 def _is_same_file(path: Path, source: str) -> bool:
     with suppress(OSError):
         return path.samefile(source)
     return False
-
-
-def _warn_of_no_close(output: Output) -> None:
-    """At a program's exit, the thread that draws has stopped, so the file cannot be finished."""
-    message = "%s is unfinished, since its Recorder was not closed. Use it in a `with` block."
-    logging.getLogger(__name__).warning(message, output)

@@ -1,12 +1,12 @@
 """Annotated video in a file, drawn and encoded beside the pipeline."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
 
 import av
 
+from ..core.daemon_executor import DaemonExecutor
 from ..core.geometry import Size
 from ..core.scene import Scene
 from ..render.canvas import Canvas
@@ -33,7 +33,7 @@ class VideoWriter(Background[Picture]):
         self._output, self._rate, self._canvas = output, rate, Canvas(style)
         self._size: Size | None = None
         # The encoder's thread would wait for its picture behind the drawing of a later one.
-        self._reader = ThreadPoolExecutor(1, "readback")
+        self._reader = DaemonExecutor("readback")
         super().__init__(output, self._record, _BACKLOG)
 
     def __call__(self, scene: Scene) -> None:

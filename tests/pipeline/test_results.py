@@ -2,6 +2,8 @@
 
 import io
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -122,6 +124,20 @@ def test_a_recorder_keeps_every_array_and_spares_its_source(pipeline, video, tmp
             recorder.write(pipeline(picture, "rgb"))
     assert [t for t, _ in media.read_video(tmp_path / "a.mp4")] == pytest.approx([0, 0.2, 0.4])
     assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
+
+
+def test_a_recorder_that_is_never_closed_is_finished_at_exit(model, video, tmp_path):
+    (old := tmp_path / "old.mp4").write_text("to be replaced")
+    program = f"""if True:
+        import viewfinder
+        recorders = [viewfinder.Recorder(name, overwrite=True) for name in ("new.mp4", "old.mp4")]
+        for result in viewfinder.Pipeline({str(model)!r}).run({str(video)!r}):
+            for recorder in recorders:
+                recorder.write(result)
+    """
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, timeout=300)
+    assert len(media.read_video(tmp_path / "new.mp4")) == len(media.read_video(old)) == 30
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_a_stride_takes_one_frame_in_so_many(cli, pipeline, model, video, tmp_path):
