@@ -103,12 +103,12 @@ def _run_interactively(
 
     remembered = Remembered.load()
     if options.models or choice != Choice():
-        remembered.forget_models(models)
+        remembered.forget_models()
     try:
         (remembered.choice or choice).models()
     except ViewfinderError as error:
         logging.getLogger(__name__).warning("The last models are set aside. %s", error)
-        remembered.forget_models(models)
+        remembered.forget_models()
     remembered.look = style_of(options, remembered.look)
     pipeline.redact(pipeline.config.redact or remembered.redacted)
     sinks = [stack.enter_context(closing(PluginSinks()))]
@@ -119,7 +119,9 @@ def _run_interactively(
     )
     start = Start(openings, remembered.choice or choice, playback, mode, not places)
     unused.pop_all()
-    watch(window, start, pipeline, remembered, needs_model=bool(options.models or options.redact))
+    # If the models lack a class that is remembered as hidden, the window stays for its tick.
+    needs_model = bool(options.redact or (options.models and not remembered.redacted))
+    watch(window, start, pipeline, remembered, needs_model)
 
 
 def _drawn(sources: Sequence[Source]) -> Callable[[Source], Places]:

@@ -13,6 +13,7 @@ _REMEDIES = {
     "--pixel-format": "Try another USB port, or more light if it is dim.",
     "smaller --size": "Try more light, or another USB port.",
     "--batch": "",
+    "Run one that does": "Add a model that does, or untick the class under View.",
 }
 _SENTENCE = re.compile(r"(?<=\.) (?=[A-Z`])")
 _FLAG = re.compile(r"(?<![\w/-])(--[a-z]|-m )|`viewfinder ")
@@ -26,6 +27,5 @@ def for_the_window(message: str) -> str:
 
 
 def _in_other_words(remedy: str) -> str:
-    if not _FLAG.search(remedy):
-        return remedy
-    return next((ours for words, ours in _REMEDIES.items() if words in remedy), _ELSEWHERE)
+    otherwise = _ELSEWHERE if _FLAG.search(remedy) else remedy
+    return next((ours for words, ours in _REMEDIES.items() if words in remedy), otherwise)

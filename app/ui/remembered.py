@@ -2,16 +2,13 @@
 
 import json
 import logging
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from ..catalog.labels import any_labels
-from ..catalog.model import Model
 from ..catalog.resolve import Choice, absolute_name
 from ..core.errors import ViewfinderError, explain
-from ..core.files import config_folder, read_text, replacing, some
+from ..core.files import config_folder, read_text, replacing
 from ..core.passwords import redacted
 from ..render.style import Style
 
@@ -68,14 +65,9 @@ class Remembered:
         chosen = Choice(tuple(self.models), self.precision or None, weights, labels, self.settings)
         return chosen if self.models else None
 
-    def forget_models(self, instead: Sequence[Model]) -> None:
-        """What was redacted stays so, if the cards of these models list its class."""
+    def forget_models(self) -> None:
+        """What was redacted stays so: only the user may show it again."""
         self.models, self.moved, self.classes = [], {}, {}
-        labels = {label.casefold() for model in instead for label in any_labels(model.labels)}
-        if lost := [name for name in self.redacted if name.casefold() not in labels]:
-            message = "No longer redacted, since no card lists it: %s."
-            logging.getLogger(__name__).warning(message, some(lost))
-        self.redacted = [name for name in self.redacted if name not in lost]
 
     def keep_choice(self, choice: Choice) -> None:
         self.models, self.precision = list(map(absolute_name, choice.names)), choice.precision or ""

@@ -109,6 +109,8 @@ class Session:
             self.pipeline.redact(labels)
         except ViewfinderError as error:
             self.notices.tell(str(error), logging.ERROR)
+        if (last := self.models.last) and last.failure and not self.models.running:
+            self.models.switch(last.choice)  # which may have lacked a class that is now shown
         self.refresh()
 
     def set_places(self, places: Iterable[Place]) -> None:

@@ -19,12 +19,6 @@ def test_it_comes_back_with_whole_paths_and_no_password(model, monkeypatch):
     assert again.sources == ["/a.mp4", "rtsp://host/b"]
 
 
-def test_redaction_outlasts_a_model_flag_where_it_can(caplog):
-    remembered = Remembered(models=["ssd", "faces"], redacted=["Person", "face"])
-    remembered.forget_models(Choice(("yolov4-tiny",)).models())
-    assert (remembered.models, remembered.redacted) == ([], ["Person"]) and "face" in caplog.text
-
-
 def test_format_1_opens_whole(home):
     look = {"mirrored": True, "mask_opacity": 0.5, "mask_outline": False}
     stored = {"models": ["pose"], "precision": "fp32", "weights": "", "labels": "/a.txt"}

@@ -131,6 +131,19 @@ def test_a_tick_redacts_and_is_remembered(desktop, model, picture):
     assert not marker_place(desktop)
 
 
+def test_a_remembered_class_that_the_model_lacks_hides_all_until_unticked(
+    desktop, model, picture, home
+):
+    (home / "viewfinder").mkdir()
+    (home / "viewfinder/window.json").write_text('{"format": 2, "redacted": ["face"]}')
+    desktop.open(picture, "-m", model)
+    desktop.wait_for_message("No model finds 'face'")
+    assert not marker_place(desktop)
+    desktop.click(*VIEW_TAB)
+    desktop.click(26, 314)
+    until(lambda: shows_class(desktop, 0))
+
+
 def test_the_score_slider_acts_on_a_still_picture(desktop, model, picture):
     desktop.open(picture, "-m", model)
     desktop.wait_for_title("markers.cfg on")
