@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import closing
 
+from ..capture.codec_pool import CodecPool
 from ..capture.disk import open_path
 from ..capture.nvdec import choose_decoder
 from ..capture.source import Source
@@ -75,7 +76,7 @@ class Worker:
     """
 
     def __init__(self, job: Job, pipeline: Pipeline) -> None:
-        self._job, self._pipeline = job, pipeline
+        self._job, self._pipeline, self._codecs = job, pipeline, CodecPool()
         playback = Playback(stride=job.stride, places=lambda source: job.config.places)
         self._scheduler = pipeline.open_scheduler(playback)
         self._lock, self._under_way = threading.Lock(), set[_Progress]()
@@ -113,8 +114,9 @@ class Worker:
         if len(os.fsencode(output.name)) > _LONGEST_NAME:
             raise ViewfinderError(f"Its name is too long to add {output.suffix}. Shorten it.")
         source = _Named(open_path(str(require_file(task.path))), task.name)
+        gpu, wanted = self._pipeline.group.backend.gpu, self._job.config.decoder
         try:
-            choose_decoder(source.inner, self._pipeline.group.backend.gpu, self._job.config.decoder)
+            choose_decoder(source.inner, gpu, wanted, pool=self._codecs)
         except BaseException:
             source.close()
             raise

@@ -42,6 +42,7 @@ class Decoder:
 
     name = "the CPU"
     threads = 0  # for a file; as many as there are cores
+    is_pooled = False  # so it must `expect` a file before it decodes it
 
     def open(self, name: str | IO[bytes], **options: Any) -> InputContainer:
         container: InputContainer = av.open(name, "r", **options, **ANY_TAGS)
@@ -54,6 +55,12 @@ class Decoder:
         if stream.codec_context.name in _WITH_NAMED_PROFILES:
             return [one for frame in frames for one in FilterChain([_DROP_PROFILE]).filter(frame)]
         return frames
+
+    def expect(self, stream: VideoStream, first: av.VideoFrame) -> None:
+        """Learn what kind of file comes, from its first picture as the CPU decodes it."""
+
+    def release(self) -> None:
+        """The stream that it has decoded is being closed."""
 
     def give_up(self, source: str) -> "Decoder":
         """The decoder to go on with after `NeedsCpu`."""

@@ -60,6 +60,10 @@ class Video(Source):
             self._go_on_with_the_cpu()
 
     def decode_with(self, decoder: Decoder) -> None:
+        if decoder.is_pooled:
+            self._stream.codec_context.thread_count = 1  # or every thread would decode a frame
+            if first := next(self._timed, None):
+                decoder.expect(self._stream, first[0])
         self._decoder, self._corrector = decoder, Corrector(self.name, decoder.luma_bands)
         self.close()
         self.seek(0)
@@ -68,6 +72,7 @@ class Video(Source):
         """Frees the decoder too. Left to the garbage collector, that would stall other sources."""
         if self._is_open:
             self._is_open, self._timed = False, iter(())
+            self._decoder.release()
             self._container.close()
             del self._container, self._stream
 

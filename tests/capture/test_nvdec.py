@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import closing
+from itertools import islice
 from weakref import WeakSet
 
 import numpy as np
@@ -12,6 +13,7 @@ from av.codec.hwaccel import HWAccel
 from tests.support import hdr, markers, media
 from viewfinder import Result, ViewfinderError
 from viewfinder.capture import nvdec, open_source
+from viewfinder.capture.codec_pool import CodecPool
 from viewfinder.capture.decoding import OFFLINE
 from viewfinder.capture.nvdec import choose_decoder
 from viewfinder.catalog.resolve import Choice
@@ -50,6 +52,23 @@ def test_pixels_colours_rotation_and_times_are_the_cpus(gpu, clip, demo):
         assert facts[0] == facts[1]
         for one, other in zip(ours[::23], theirs[::23], strict=True):
             np.testing.assert_array_equal(picture(one), picture(other))
+
+
+def test_a_decoder_is_handed_on_only_to_a_file_of_its_kind(gpu, clip, tmp_path):
+    options, pool = {"b_frames": True, "matrix": "bt709", "full_range": True}, CodecPool()
+    alike, upright = (
+        media.write_video(tmp_path / name, markers.clip(40)[::-1], **options)
+        for name in ("alike.mp4", "upright.mp4")
+    )
+    files = (clip, 9), (media.tag_rotation(alike, 90, True), 99), (upright, 99), (clip, 999)
+    for path, limit in files:
+        with closing(open_source(str(path))) as source:
+            choose_decoder(source, gpu.gpu, "nvdec", pool=pool)
+            ours = list(islice(iter(source.read, None), limit))
+        for one, other in zip(ours, frames_of(path, gpu, "cpu")[:limit], strict=True):
+            assert one.resident and (one.time, one.rotation) == (other.time, other.rotation)
+            np.testing.assert_array_equal(picture(one), picture(other))
+    assert len(pool._idle) == 2
 
 
 @pytest.mark.parametrize(("is_alone", "offline"), [(True, True), (True, False), (False, True)])
