@@ -14,6 +14,7 @@ from ..graph.spec import CLASS_MAP
 from ..runtime.contract import Outputs
 
 _SAME_OBJECT = 0.5  # of IoU
+_SATURATED = 0.9999  # of a score. Among several such classes, the last bit picks a box's best
 _NEAR_THRESHOLD = 0.05  # objects scoring this near the threshold are not missed or extra
 
 
@@ -22,7 +23,8 @@ def relative_errors(
 ) -> dict[str, float]:
     """The error of each output that a reference and a candidate share, over the reference's norm.
 
-    That of a class map is the share of its pixels that differ.
+    That of a class map is the share of its pixels that differ. A box whose score is saturated
+    may be of any class.
     A NaN makes it infinite. `skips_nan` leaves out the values that are NaN in the reference.
     """
     sums = dict[str, np.ndarray[tuple[int], np.dtype[np.float64]]]()
@@ -33,6 +35,9 @@ def relative_errors(
                 continue
             if name != marked:
                 right, other = np.sort(right, axis=None), np.sort(other, axis=None)
+            elif name == "scores" and right.ndim == 3:  # of each box and class
+                is_saturated = right.max(-1, keepdims=True) > _SATURATED
+                right, other = (np.where(is_saturated, np.sort(s), s) for s in (right, other))
             if name == CLASS_MAP:  # whose numbers are only names
                 right, other = np.ones_like(right), (other == right).astype(right.dtype)
             counts = ~np.isinf(right)  # the side of a box with no confidence may be infinite

@@ -13,6 +13,7 @@ from viewfinder import Pipeline, ViewfinderError
 from viewfinder.catalog.resolve import Choice
 from viewfinder.core.frame import Frame
 from viewfinder.engines.cache import check_records
+from viewfinder.engines.comparison import relative_errors
 from viewfinder.engines.engine_check import check_inputs
 from viewfinder.engines.mending import WrongEngine, build_checked
 from viewfinder.engines.self_test import small_network
@@ -202,6 +203,16 @@ def test_a_refused_engine_is_one_message_and_is_not_cached(
     with pytest.raises(ViewfinderError, match=r"wrong results even in FP32.*'boxes'.*doctor"):
         load(HalfSimulator(), model)
     assert not list(empty_cache.glob("engines/*/*"))
+
+
+def test_among_saturated_classes_any_may_win_but_not_among_others():
+    def error(score, other_score):
+        right, other = np.zeros((2, 1, 50, 80), np.float32)
+        right[..., 3], other[..., 7] = score, other_score
+        return relative_errors([({"scores": right}, {"scores": other})])["scores"]
+
+    assert error(1, 1 - 1e-7) < 1e-6
+    assert error(1, 0.5) == pytest.approx(0.5) and error(0.99, 0.99) > 1
 
 
 def test_slots_of_a_batch_that_are_mixed_up_are_caught(tmp_path):
