@@ -1,8 +1,5 @@
 """Each piece of tuning, with and without. One that shows no gain here is to be deleted."""
 
-import subprocess
-import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from unittest.mock import patch
@@ -15,7 +12,7 @@ from viewfinder.capture.decoding import OFFLINE
 from viewfinder.measure.bench import Plan
 from viewfinder.runtime.gpu import upload
 
-from .common import clip, nv12_pictures, replay, seeded_yolov4, to_bgr
+from .common import nv12_pictures, replay, seeded_yolov4, to_bgr
 from .peers.serving import times
 from .rig import Rig
 from .rows import Figure
@@ -46,10 +43,6 @@ def measure() -> Iterator[Figure]:
             patch.object(nvdec, "_DECODING", nullcontext()),
             turns=1,
         )
-    early, late = np.median([[*map(_seconds_to_start, (True, False))] for _ in range(3)], axis=0)
-    yield Figure(
-        "CUDA's start beside the imports, s to a result", f"{early:.2f}; without, {late:.2f}"
-    )
 
 
 def _compare(
@@ -57,12 +50,3 @@ def _compare(
 ) -> Figure:
     tuned, plain = np.median([(run(), without(run)()) for _ in range(turns)], axis=0)
     return Figure(what, f"{form.format(tuned)}; without, {form.format(plain)}")
-
-
-def _seconds_to_start(is_early: bool) -> float:
-    undo = "" if is_early else "import viewfinder.runtime.gpu as g; g.init_cuda_async = int; "
-    command = sys.executable, "-c", f"{undo}from viewfinder.cli import main; main()"
-    arguments = "run", clip(), "-m", seeded_yolov4(), "--headless", "--frames", "1"
-    start = time.perf_counter()
-    subprocess.run([*command, *arguments], check=True, capture_output=True)
-    return time.perf_counter() - start

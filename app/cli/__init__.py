@@ -29,8 +29,8 @@ def execute(arguments: Sequence[str] | None = None) -> int:
     except UsageError as error:
         print(f"error: {scrubbed(str(error), arguments)}", file=sys.stderr)
         return FAILED
-    if options.command == "run.run":
-        _start_early_setup(options)
+    if options.command == "run.run" and not options.headless:
+        heap.share_among_threads()  # every switch in the window starts threads
     from .console import logging_to_console, say
 
     with logging_to_console() as console:
@@ -79,15 +79,6 @@ def _occupy_closed_streams() -> None:
             access = os.O_WRONLY if name == "stderr" else os.O_RDONLY
             os.set_inheritable(descriptor := os.open(os.devnull, access), True)
             setattr(sys, name, os.fdopen(descriptor, mode))
-
-
-def _start_early_setup(options: Namespace) -> None:
-    from ..runtime.gpu import init_cuda_async
-
-    if not options.headless:
-        heap.share_among_threads()  # every switch in the window starts threads
-    if options.backend != "onnxruntime":
-        init_cuda_async(options.device or 0)
 
 
 def _load_plugins(files: Sequence[Path]) -> None:

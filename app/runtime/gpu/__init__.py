@@ -1,8 +1,6 @@
 """The fast back end: TensorRT, with operations in CUDA."""
 
-import threading
-from contextlib import suppress
-from ctypes import CDLL, byref, c_int, c_void_p
+from ctypes import CDLL, byref, c_int
 from functools import cache
 
 from ..contract import Backend, Unavailable
@@ -28,21 +26,6 @@ def install_advice() -> str:
     from ... import bootstrap
 
     return bootstrap.advice(bootstrap.this_machine())
-
-
-def init_cuda_async(index: int) -> None:
-    """Make that GPU's context on a thread, while the rest is imported.
-
-    Whatever fails there fails again in `open_gpu`, which reports it.
-    """
-
-    def make_context() -> None:
-        with suppress(OSError):
-            driver, device, context = CDLL(_DRIVER), c_int(), c_void_p()
-            if not (driver.cuInit(0) or driver.cuDeviceGet(byref(device), c_int(index))):
-                driver.cuDevicePrimaryCtxRetain(byref(context), device)
-
-    threading.Thread(target=make_context, name="cuda-init", daemon=True).start()
 
 
 @cache
