@@ -22,7 +22,7 @@ test:
 	@$(SETUP) test $(TENSORRT)
 	$(PYTEST) -m "not slow" $(ARGS)
 
-# Adds the long comparisons, a kernel's camera under QEMU, GStreamer, RTSP and Wayland.
+# Adds the slow tests, a kernel's camera under QEMU, GStreamer, RTSP and Wayland.
 # It needs Debian or Ubuntu.
 test-all: test
 	$(PYTEST) -m slow $(ARGS)

@@ -128,6 +128,7 @@ def imported_by(environment):
     return subprocess.check_output(command, text=True).strip()
 
 
+@pytest.mark.slow
 def test_a_failure_is_tried_again_and_a_success_is_not(environment, publish, server, capfd):
     bootstrap.ensure_gpu_support(environment, support("cu13"))
     assert "The next run tries again" in capfd.readouterr().err

@@ -50,6 +50,7 @@ def install_and_use(requirement, folder, model, video):
     assert (folder / "a.png").is_file()
 
 
+@pytest.mark.slow
 def test_a_wheel_is_whole_and_runs(repository, tmp_path, model, video, empty_cache):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, repository)
     [wheel] = tmp_path.glob("*.whl")

@@ -176,6 +176,7 @@ def assert_no_face(clip, number, picture):
 
 
 @pytest.mark.parametrize("clip", SIGNS)
+@pytest.mark.slow
 def test_no_face_that_mediapipe_finds_is_left(cli, extra_data, real_models, tmp_path, clip):
     flags = "-m", "faces", "--redact", "face", "--headless", "--record", tmp_path / "a.mp4"
     assert cli("run", extra_data / f"clips/{clip}.mkv", *flags)[0] == 0
@@ -201,6 +202,7 @@ class Interrupted(Source):
 
 
 @pytest.mark.parametrize("is_live", [False, True])
+@pytest.mark.slow
 def test_nor_across_a_switch_a_seek_or_an_outage(extra_data, real_models, is_live):
     path, shown = extra_data / "clips/sign-book.mkv", []
     first, second = Choice(("faces",)), Choice(("faces-full-range",))

@@ -210,6 +210,7 @@ def test_mistakes(batch, archive, source, message):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_a_stopped_batch_leaves_only_whole_outputs_and_goes_on(cli, model, tmp_path, stop):
     (tmp_path / "in").mkdir()
     clip = media.write_video(tmp_path / "in/0.mp4", markers.clip(300))

@@ -55,6 +55,7 @@ def test_progressive_video_is_untouched_even_with_fine_stripes(tmp_path, photo):
 
 @pytest.mark.parametrize("transfer", ["hlg", "pq"])
 @pytest.mark.parametrize("white", [203, 100])
+@pytest.mark.slow
 def test_hdr_gives_the_picture_that_it_was_made_from(tmp_path, photo, transfer, white):
     picture = np.vstack([photo, markers.picture((640, 80), red=(0, 0, 80, 80))])
     encoded = [hdr.frame(picture, transfer, white=white) for _ in range(3)]

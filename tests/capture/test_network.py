@@ -66,6 +66,7 @@ def test_half_a_frame_is_dropped_and_counted(camera):
     np.testing.assert_allclose([rgb(f)[-1, -1] for f in frames], [[200, 30, 40]] * 5, atol=4)
 
 
+@pytest.mark.slow
 def test_a_frame_every_seven_seconds_is_no_outage(caplog):
     with MjpegCamera(period=7) as slow:
         slow.size = 640, 480

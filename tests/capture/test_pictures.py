@@ -158,6 +158,7 @@ def test_floats_are_read_only_where_white_is_known(tmp_path):
 
 
 @pytest.mark.parametrize("size", [(9248, 6936), (16384, 800)], ids=["photo", "panorama"])
+@pytest.mark.slow
 def test_a_large_picture_is_read_and_drawn(cli, backend, model, tmp_path, size):
     width, height = size
     box = [width * 7 // 8, height * 7 // 8, width, height]

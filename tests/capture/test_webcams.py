@@ -151,6 +151,7 @@ def exposed(auto, time, dynamic=None):
         (exposed(3, 156, 0), "show no cause", "another USB port"),
     ],
 )
+@pytest.mark.slow
 def test_a_halved_rate_is_told_once_with_its_cause(machine, caplog, controls, cause, remedy):
     with opened(machine, device := replace(COLOUR, controls=controls, rate=15)) as camera:
         until(lambda: camera.read().time > 5 and camera.slowdown)

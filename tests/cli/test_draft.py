@@ -113,6 +113,7 @@ def test_raw_offsets_are_refused_with_a_card_or_without(cli, draft, extra_data, 
 @pytest.mark.parametrize(
     ("name", "ends"), [("palm_detection_builtin_256_integer_quant", [-1, 1]), ("", [0, 1])]
 )
+@pytest.mark.slow
 def test_a_palm_detector_gets_its_own_range(draft, extra_data, name, ends):
     path = (
         extra_data / f"models/{name}.tflite"

@@ -143,6 +143,7 @@ def test_a_disk_that_fills_within_a_line_leaves_whole_lines(built):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 @pytest.mark.parametrize("share", [0.5, 0.999], ids=["midway", "while closing"])
+@pytest.mark.slow
 def test_a_disk_that_fills_leaves_a_recording_that_plays(cli, name, share):
     noise = np.random.default_rng(0).integers(256, size=(30, 160, 160, 3), dtype=np.uint8)
     command = (

@@ -90,6 +90,7 @@ def move_from_another_machine(network):
         (move_from_another_machine, "0.1 on Another GPU"),
     ],
 )
+@pytest.mark.slow
 def test_an_unusable_build_is_rebuilt_with_the_reason(
     backend, model, empty_cache, caplog, spoil, reason
 ):

@@ -171,6 +171,7 @@ def check(graph, spec, folder, fault=None, spoilt=(), layer=0, precision="fp16")
     ("fault", "layer"),
     [(drop_bias, 3), (skip_a_tile, 9), (swap_two_filters, 1), (scale_by_a_twentieth, 14)],
 )
+@pytest.mark.slow
 def test_a_miscompiled_yolo_is_built_again_in_fp32(tiny, tmp_path, fault, layer):
     [model] = Choice((str(tiny),), settings={"size": 160}).models()
     imported = model.convert()

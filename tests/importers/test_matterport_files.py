@@ -81,6 +81,7 @@ def test_a_whole_saved_model_opens_but_no_further_layers(path):
         imported("matterport", path, **RATIOS)
 
 
+@pytest.mark.slow
 def test_other_anchors_need_a_card_and_a_cut_file_is_refused(path):
     assert "has 2 anchors a cell, but 3 ratios" in refusal(path)
     path.write_bytes(path.read_bytes()[:50_000_000])

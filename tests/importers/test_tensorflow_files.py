@@ -47,6 +47,7 @@ BAD = {
 
 
 @pytest.mark.parametrize("message", BAD)
+@pytest.mark.slow
 def test_a_bad_file_gets_one_message_under_a_memory_cap(tmp_path, message):
     path, made = tmp_path / "a.pb", BAD[message]()
     path.write_bytes(made) if isinstance(made, bytes) else made.save(path)

@@ -135,6 +135,7 @@ def one_buffer_many_times():
         (lambda: one_layer("RELU", SHAPE), "does not say what its outputs mean"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_file_gets_one_message_under_a_memory_cap(tmp_path, real_models, make, message):
     path, made = tmp_path / "a.tflite", make()
     path.write_bytes(made) if isinstance(made, bytes) else made.save(path)

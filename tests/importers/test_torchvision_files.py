@@ -80,6 +80,7 @@ def test_nothing_in_a_checkpoint_runs(tmp_path):
     ],
     ids=range(6),
 )
+@pytest.mark.slow
 def test_absurd_pickles_are_refused_quickly(tmp_path, pickled, message):
     assert message in refusal(zipped(tmp_path / "a.pth", pickled))
 

@@ -68,6 +68,7 @@ def test_what_the_build_has_mended_passes(verify, video, tmp_path):
     assert layers["square"]["peak"] > 65_504 and layers["square"]["error"] < 0.01
 
 
+@pytest.mark.slow
 def test_lost_digits_are_traced_back_from_where_they_show(cli, video, tmp_path):
     flags = planted.write_model(tmp_path, "hidden cancellation"), "--source", video
     status, text, _ = cli("verify", *flags, "--backend", "onnxruntime")  # TensorRT fuses the two
@@ -81,6 +82,7 @@ def test_a_model_that_is_broken_in_fp32_fails(verify, video, tmp_path):
     assert (status, report["first_fault"]) == (1, "lower") and "NaN even in FP32" in text
 
 
+@pytest.mark.slow
 def test_a_damaged_record_of_fixes_is_told_and_left_alone(cli, video, tmp_path, home):
     flags = planted.write_model(tmp_path, "hidden overflow"), "--source", video, "--fix"
     cli("verify", *flags)

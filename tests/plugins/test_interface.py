@@ -54,6 +54,7 @@ def test_a_layer_sees_the_makers_layout_and_attributes(plugin, tmp_path, name, k
     np.testing.assert_allclose(outputs["output_0"], image * GAINS[:, None, None] + 5, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_changed_layer_is_built_anew_and_a_broken_one_is_named(plugin, tmp_path):
     cfg = markers.write_model(tmp_path)
     cfg.write_text(cfg.read_text().replace("[yolo]", "[Gain]\nby=1.0\n[yolo]"))

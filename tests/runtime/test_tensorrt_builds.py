@@ -54,6 +54,7 @@ _TRANSFORMER = """t = Reshape(z, flat)  n = LayerNormalization(t, ones)  q = Mat
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_87", "sm_90", "sm_120"])
+@pytest.mark.slow
 def test_kernels_compile(architecture):
     pytest.importorskip("cuda.bindings")
     from viewfinder.runtime.gpu.kernels import SOURCES, compile_kernels
@@ -90,6 +91,7 @@ def test_real_weights_build_in_each_precision(build_with_rtx, tiny, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "capability"), [("tiny", 86), ("ssdlite", 75)])
+@pytest.mark.slow
 def test_detectors_build_for_batches(build_with_rtx, request, name, capability):
     model = request.getfixturevalue(name)
     assert build_with_rtx(model, "fp16", "batched", capability=capability) > 1_000_000
@@ -101,6 +103,7 @@ def test_the_default_models_build_for_each_geforce(build_with_rtx, real_models, 
     assert build_with_rtx(DEFAULT_MODEL, "fp16", capability=capability) > 200_000
 
 
+@pytest.mark.slow
 def test_turing_builds_what_a_failed_check_falls_back_to(build_with_rtx, real_models):
     assert build_with_rtx(DEFAULT_MODEL, "fp32", capability=75) > 400_000
 
@@ -189,6 +192,7 @@ def test_probed_graphs_build(build_with_rtx, tiny, ssdlite, real_models, precisi
 
 
 @pytest.mark.parametrize("name", ["faces", "ssd", "face-mesh", "selfie", "faces-full-range"])
+@pytest.mark.slow
 def test_every_other_tflite_model_builds(build_with_rtx, real_models, request, name):
     if name == "ssd":
         request.getfixturevalue("extra_data")
@@ -196,6 +200,7 @@ def test_every_other_tflite_model_builds(build_with_rtx, real_models, request, n
 
 
 @pytest.mark.parametrize("name", ["ssdlite", "openpose", *frozen.SSDS])
+@pytest.mark.slow
 def test_every_frozen_graph_builds(build_with_rtx, request, tmp_path, name):
     is_seeded = name in frozen.SSDS
     path = frozen.seeded_ssd(name, tmp_path) if is_seeded else request.getfixturevalue(name)

@@ -44,6 +44,7 @@ def pictures_from(stream, count=3):
         return [frame.to_ndarray(format="rgb24").astype(int) for frame in container.decode(video=0)]
 
 
+@pytest.mark.slow
 def test_a_camera_that_is_down_is_offline_and_its_secrets_stay_unseen(camera, model, tmp_path):
     camera.size = None
     source = camera.url.replace("s3cret", "${PASSWORD}").replace("/video", "/${KEY}")
@@ -82,6 +83,7 @@ def refused(*arguments, **environment):
     return str(raised.value)
 
 
+@pytest.mark.slow
 def test_after_a_kill_lines_are_whole_and_no_id_means_two_objects(model, video, tmp_path):
     cameras = {"a": f'source = "{video}"\n{ALL}', "b": f'source = "{video}"\nsettings.track = true'}
     config, results = write_config(tmp_path, model, cameras), tmp_path / "viewfinder-data/results"

@@ -60,6 +60,7 @@ def test_recorded_outputs_decode_as_in_ultralytics(backend, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", RECORDED[:3])
+@pytest.mark.slow
 def test_what_convert_writes_of_each_task_opens_again(cli, tmp_path, name):
     path, theirs = replayed(name, tmp_path)
     assert cli("convert", path, "-o", tmp_path / "b.onnx")[0] == 0

@@ -75,6 +75,7 @@ def small(options, checkpoint):
 
 
 @pytest.mark.parametrize("size", [(320, 256), (200, 256)], ids=["landscape", "portrait"])
+@pytest.mark.slow
 def test_the_best_hundred_are_torchvisions(small, size):
     assert_same(find(small, size), "torchvision", pixels=0.02, score=5e-4)
 

@@ -75,6 +75,7 @@ def rebuilt(built, tensors, backend, root):
 
 
 @pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.slow
 def test_a_stage_finds_what_it_found_with_its_real_networks(
     request, backend, name, tensors, real_models, demo, tmp_path
 ):

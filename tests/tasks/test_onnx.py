@@ -42,6 +42,7 @@ def test_with_metadata_the_path_is_enough(backend, tmp_path, layout):
 
 @pytest.mark.parametrize("element", ["float", "uint8"])
 @pytest.mark.parametrize("shape", ["[n,3,h,w]", "[1,h,w,3]"])
+@pytest.mark.slow
 def test_a_card_fixes_the_open_sides_of_any_input(tmp_path, element, shape):
     made = onnx_files.markers(image=element + shape)
     assert finds(card(tmp_path, made, 'layout = "yolov8"', 'size = "64x64"')) == EXPECTED
@@ -134,6 +135,7 @@ def test_a_card_cuts_off_a_files_own_suppression(tmp_path):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_card_is_explained(tmp_path, network, settings, message):
     with pytest.raises(ViewfinderError, match=message):
         finds(card(tmp_path, onnx_files.markers(image="float[1,3,h,w]"), network, settings))

@@ -12,6 +12,7 @@ DRAW_A_LINE, DRAW_A_ZONE = (70, 139), (200, 139)
 FIRST_NAME, FIRST_DELETE = (100, 216), (305, 216)
 
 
+@pytest.mark.slow
 def test_drawing_dragging_naming_and_deleting_in_a_mirror(desktop, model, picture):
     def drawn(count):
         return len(places := drawn_for(str(picture))) == count and places

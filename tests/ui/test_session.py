@@ -70,6 +70,7 @@ def test_recordings_and_snapshots_are_as_shown_and_each_is_a_new_file(desktop, m
         np.testing.assert_allclose(shown[265, 60].astype(int), [0, 0, 255], atol=9)
 
 
+@pytest.mark.slow
 def test_full_screen_without_the_panel(desktop, model, picture):
     desktop.open(picture, "-m", model, "--score", "1")
     desktop.wait_for_title("markers.cfg on")

@@ -94,6 +94,7 @@ def test_a_download_shows_its_progress_and_can_be_cancelled(
     desktop.wait_for_title("No model on")
 
 
+@pytest.mark.slow
 def test_a_model_opens_by_its_path_and_a_message_leaves_the_picture_clear(desktop, model, tmp_path):
     Image.fromarray(markers.picture(red=(0, 0, 320, 20))).save(tmp_path / "a.png")
     desktop.open(tmp_path / "a.png", "-m", model, "--overlay", "none")
@@ -107,6 +108,7 @@ def test_a_model_opens_by_its_path_and_a_message_leaves_the_picture_clear(deskto
     desktop.wait_for_title("my own.cfg on")
 
 
+@pytest.mark.slow
 def test_int8_is_calibrated_on_the_playing_source(desktop, tmp_path):
     pictures = [markers.picture(red=(x, 80, x + 40, 120)) for x in range(0, 280, 10)]
     video = media.write_video(tmp_path / "a.mp4", pictures)
@@ -118,6 +120,7 @@ def test_int8_is_calibrated_on_the_playing_source(desktop, tmp_path):
     assert process.poll() is None
 
 
+@pytest.mark.slow
 def test_a_tick_redacts_and_is_remembered(desktop, model, picture):
     process = desktop.open(picture, "-m", model)
     until(lambda: shows_class(desktop, 0))
