@@ -97,6 +97,7 @@ class PlaceCounter:
                 **passage._asdict(),
             )
             self.counts = {**self.counts, name: counting(self.counts[name], event)}
+            self._twins.note_counted(passage.track)
             events.append(event)
         return events
 

@@ -6,7 +6,9 @@ from typing import NamedTuple
 _SAME = 0.8  # the least IoU of twins. A rider and their bicycle overlap by less
 _SAME_BY_TWO_MODELS = 0.5  # with one label: each model draws its box in its own way
 _PARTED = 0.5  # of that IoU, below which twins have turned out to be two objects
-_RECENT_SECONDS = 0.25  # for which a track that is missed may still get a twin
+_PARTING_SECONDS = 0.2  # for which they must stay so, since one bad box proves nothing
+_RECENT_SECONDS = 1.0  # for which a track that is missed may still get a twin
+_NEW_SECONDS = 0.5  # for which a track may become a twin, unless it has been counted by then
 
 
 class Seen(NamedTuple):
@@ -19,14 +21,16 @@ class Seen(NamedTuple):
 
 
 class Twins:
-    """A new track that lies on an older one is counted as that one, until they part.
+    """A new track that lies on an older one, its leader, is counted as that one until they part.
 
     Only a new one is, since objects that pass each other overlap as much.
     """
 
     def __init__(self) -> None:
         self._last: dict[int, Seen] = {}
-        self._leaders: dict[int, int] = {}  # the older track, by its twin
+        self._leaders: dict[int, int] = {}  # by twin
+        self._new_since: dict[int, float] = {}
+        self._apart_since: dict[int, float] = {}
 
     @property
     def tracks(self) -> set[int]:
@@ -35,20 +39,23 @@ class Twins:
 
     def update(self, present: dict[int, Seen]) -> dict[int, int]:
         """The tracks of a frame that are to be counted, each by the id that it counts under."""
-        for track in present.keys() & self._leaders.keys():
-            older = present.get(self._leaders[track])
-            if older and _likeness(present[track], older) < _PARTED:
-                del self._leaders[track]
-        new = sorted(present.keys() - self._last.keys())
-        self._last.update((track, seen) for track, seen in present.items() if track in self._last)
-        for track in new:
-            self._find_leader(track, present[track])
-            self._last[track] = present[track]
-        counted: dict[int, int] = {}
-        for track in present:
-            leader = self._leaders.get(track, track)
-            counted.setdefault(leader, leader if leader in present else track)
-        return counted
+        self._new_since |= {t: present[t].time for t in present.keys() - self._last.keys()}
+        self._last |= present
+        standing = self._standing(present)
+        for twin in sorted(present.keys() & self._leaders.keys()):
+            self._watch(twin, present[standing[self._leaders[twin]]])
+        for track in sorted(present.keys() & self._new_since.keys()):
+            if present[track].time - self._new_since[track] > _NEW_SECONDS:
+                del self._new_since[track]
+            elif leader := self._leader_for(track):
+                self._leaders[track] = leader
+                del self._new_since[track]
+                self._new_since.pop(leader, None)
+        return self._standing(present)
+
+    def note_counted(self, track: int) -> None:
+        """It stays an object of its own, since its event cannot be taken back."""
+        self._new_since.pop(track, None)
 
     def forget_ended(self, alive: set[int]) -> set[int]:
         """The ids that counting may forget. A leader lasts while any of its twins does."""
@@ -56,20 +63,37 @@ class Twins:
         ended = self._last.keys() - alive - set(self._leaders.values())
         for track in ended:
             del self._last[track]
+            self._new_since.pop(track, None)
+            self._apart_since.pop(track, None)
         return ended
 
-    def _find_leader(self, track: int, seen: Seen) -> None:
-        candidates, taken = [], set()
+    def _standing(self, present: dict[int, Seen]) -> dict[int, int]:
+        """For each leader, the track that stands for it: itself, or else its oldest twin."""
+        standing: dict[int, int] = {}
+        for track in sorted(present):
+            standing.setdefault(self._leaders.get(track, track), track)
+        return standing
+
+    def _watch(self, twin: int, standing: Seen) -> None:
+        """Let a twin go that has stayed apart. It is then new, and may be another's twin."""
+        seen = self._last[twin]
+        if seen is standing or _likeness(seen, standing) >= _PARTED:
+            self._apart_since.pop(twin, None)
+        elif seen.time - self._apart_since.setdefault(twin, seen.time) >= _PARTING_SECONDS:
+            del self._leaders[twin], self._apart_since[twin]
+            self._new_since[twin] = seen.time
+
+    def _leader_for(self, track: int) -> int | None:
+        seen, candidates, taken = self._last[track], [], set()
         for other, last in self._last.items():
             leader, age = self._leaders.get(other, other), seen.time - last.time
             if (last.model, last.label) != (seen.model, seen.label):
-                if age <= _RECENT_SECONDS:
+                if leader < track and age <= _RECENT_SECONDS:
                     candidates.append((_likeness(seen, last), leader))
             elif not age:  # two of one kind are two objects, or their model had suppressed one
                 taken.add(leader)
         likeness, leader = max((one for one in candidates if one[1] not in taken), default=(0, 0))
-        if likeness >= 1:
-            self._leaders[track] = leader
+        return leader if likeness >= 1 else None
 
 
 def _likeness(ours: Seen, theirs: Seen) -> float:

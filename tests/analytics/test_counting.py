@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tests.support import mot
 from tests.support.counting import frame, our_counts, true_counts, with_ids
 from viewfinder.analytics.counting import PlaceCounter
+from viewfinder.analytics.twins import Seen, Twins
 from viewfinder.core.places import line, zone
 
 SIZE = 1000, 1000
@@ -135,6 +136,23 @@ def test_one_object_under_two_labels_or_two_models_counts_once():
 def test_a_twin_carries_on_when_the_older_track_is_missed_or_ends():
     assert two_tracks((point if n < 3 else None, point) for n, point in enumerate(DOWN)) == ONCE
     assert two_tracks([(DOWN[0], None), (None, DOWN[0]), *((one, one) for one in DOWN)]) == ONCE
+
+
+def test_one_bad_box_neither_parts_twins_nor_keeps_them_apart():
+    for bad in 0, 4:
+        steps = (((x, y), (x + 100 * (n == bad), y)) for n, (x, y) in enumerate(DOWN))
+        assert two_tracks(steps) == ONCE
+
+
+def test_twins_are_held_to_each_other_once_their_leader_has_ended():
+    def seen(label, left, time):
+        return Seen("", label, (left, 0, left + 40, 40), time)
+
+    twins = Twins()
+    assert twins.update({n: seen(label, 0, 0) for n, label in enumerate("abc", 1)}) == {1: 1}
+    assert twins.forget_ended({2, 3}) == set()
+    assert twins.update({2: seen("b", 0, 1), 3: seen("c", 99, 1)}) == {1: 2}
+    assert twins.update({2: seen("b", 0, 2), 3: seen("c", 99, 2)}) == {1: 2, 3: 3}
 
 
 def test_twins_that_part_and_objects_that_pass_each_other_are_two():
