@@ -110,7 +110,7 @@ def _run_interactively(
         logging.getLogger(__name__).warning("The last models are set aside. %s", error)
         remembered.forget_models()
     remembered.look = style_of(options, remembered.look)
-    pipeline.redact(pipeline.config.redact or remembered.redacted)
+    pipeline.redact(dict.fromkeys([*remembered.redacted, *pipeline.config.redact]))
     sinks = [stack.enter_context(closing(PluginSinks()))]
     openings = [Opening(name, source, sinks) for name, source in zip_longest(names, sources)]
     places = pipeline.config.places
@@ -120,7 +120,7 @@ def _run_interactively(
     start = Start(openings, remembered.choice or choice, playback, mode, not places)
     unused.pop_all()
     # If the models lack a class that is remembered as hidden, the window stays for its tick.
-    needs_model = bool(options.redact or (options.models and not remembered.redacted))
+    needs_model = bool(options.models or options.redact) and not remembered.redacted
     watch(window, start, pipeline, remembered, needs_model)
 
 

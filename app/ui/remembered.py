@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,10 @@ class Remembered:
         files = choice.weights, choice.labels
         self.weights, self.labels = (absolute_name(str(file)) if file else "" for file in files)
         self.settings = {key: str(value) for key, value in choice.settings.items()}
+
+    def keep_redacted(self, labels: Sequence[str], is_accepted: bool) -> None:
+        """A new one is kept only if models have accepted it, since it may be a slip of typing."""
+        self.redacted = [label for label in labels if is_accepted or label in self.redacted]
 
     def keep_source(self, name: str) -> None:
         if name != "-" and redacted(name) == name:  # a password is never written

@@ -73,7 +73,9 @@ class Viewer:
     def close(self) -> None:
         session = self._session
         session.note_source()
-        session.remembered.redacted = list(session.pipeline.config.redact)
+        session.remembered.keep_redacted(
+            session.pipeline.config.redact, is_accepted=bool(session.models.running)
+        )
         if session.models.running:
             session.remembered.keep_choice(session.models.running)
         session.remembered.save()

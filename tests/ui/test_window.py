@@ -1,5 +1,6 @@
 """The real window, driven by a real pointer and judged by its pixels."""
 
+import json
 import signal
 import time
 
@@ -145,6 +146,20 @@ def test_a_remembered_class_that_the_model_lacks_hides_all_until_unticked(
     desktop.click(*VIEW_TAB)
     desktop.click(26, 314)
     until(lambda: shows_class(desktop, 0))
+
+
+@pytest.mark.slow
+def test_the_flag_adds_to_what_is_remembered_unless_it_is_a_slip(desktop, model, picture, home):
+    (stored := home / "viewfinder/window.json").parent.mkdir()
+    stored.write_text('{"format": 2, "redacted": ["red"]}')
+    process = desktop.open(picture, "-m", model, "--redact", "bleu")
+    desktop.wait_for_message("No model finds 'bleu'")
+    desktop.press("q")
+    process.wait(30)
+    process = desktop.open(picture, "-m", model, "--redact", "blue")
+    desktop.wait_for_title("markers.cfg on")
+    desktop.press("q")
+    assert process.wait(30) == 0 and json.loads(stored.read_text())["redacted"] == ["red", "blue"]
 
 
 def test_the_score_slider_acts_on_a_still_picture(desktop, model, picture):
