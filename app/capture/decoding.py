@@ -60,7 +60,7 @@ class Decoder:
         """Learn what kind of file comes, from its first picture as the CPU decodes it."""
 
     def release(self) -> None:
-        """The stream that it has decoded is being closed."""
+        """The file that it has decoded is being closed, and was sound."""
 
     def give_up(self, source: str) -> "Decoder":
         """The decoder to go on with after `NeedsCpu`."""

@@ -72,7 +72,8 @@ class Video(Source):
         """Frees the decoder too. Left to the garbage collector, that would stall other sources."""
         if self._is_open:
             self._is_open, self._timed = False, iter(())
-            self._decoder.release()
+            if not self.damage:  # the next file gets no decoder that has failed
+                self._decoder.release()
             self._container.close()
             del self._container, self._stream
 

@@ -47,7 +47,7 @@ class Recorder:
         # A file that exists may yet turn out to be a source, so it is replaced only at the end.
         self._part = scratch_beside(output.path.resolve()) if output.path.is_file() else None
         self._writer = VideoWriter(Output(self._part) if self._part else output, fps or 30, style)
-        atexit.register(self._close_at_exit)
+        atexit.register(self._close_at_exit, os.getpid())
 
     def write(self, result: Scene) -> None:
         """Add a frame. It is drawn and encoded while your program goes on.
@@ -96,7 +96,9 @@ class Recorder:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _close_at_exit(self) -> None:
+    def _close_at_exit(self, owner: int) -> None:
+        if os.getpid() != owner:  # a forked child inherits the handler, but not the recording
+            return
         try:
             self.close()
         except ViewfinderError as error:
