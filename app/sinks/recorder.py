@@ -1,10 +1,10 @@
 """The recorder of the public API."""
 
-import atexit
 import logging
 import os
 from contextlib import suppress
 from dataclasses import replace
+from multiprocessing.util import Finalize
 from numbers import Real
 from pathlib import Path
 
@@ -47,7 +47,8 @@ class Recorder:
         # A file that exists may yet turn out to be a source, so it is replaced only at the end.
         self._part = scratch_beside(output.path.resolve()) if output.path.is_file() else None
         self._writer = VideoWriter(Output(self._part) if self._part else output, fps or 30, style)
-        atexit.register(self._close_at_exit, os.getpid())
+        # Unlike `atexit`, it also runs as a `multiprocessing` child ends, and only in this process.
+        self._at_exit = Finalize(None, self._close_at_exit, exitpriority=0)
 
     def write(self, result: Scene) -> None:
         """Add a frame. It is drawn and encoded while your program goes on.
@@ -82,7 +83,7 @@ class Recorder:
         if self._is_closed:
             return
         self._is_closed = True
-        atexit.unregister(self._close_at_exit)
+        self._at_exit.cancel()
         try:
             self._writer.close()
         finally:
@@ -96,9 +97,7 @@ class Recorder:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _close_at_exit(self, owner: int) -> None:
-        if os.getpid() != owner:  # a forked child inherits the handler, but not the recording
-            return
+    def _close_at_exit(self) -> None:
         try:
             self.close()
         except ViewfinderError as error:

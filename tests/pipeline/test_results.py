@@ -126,14 +126,21 @@ def test_a_recorder_keeps_every_array_and_spares_its_source(pipeline, video, tmp
     assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
 
 
-def test_a_recorder_that_is_never_closed_is_finished_at_exit(model, video, tmp_path):
+@pytest.mark.parametrize("call", ["record()", "multiprocessing.Process(target=record).start()"])
+def test_a_recorder_that_is_never_closed_is_finished_at_exit(model, video, tmp_path, call):
     (old := tmp_path / "old.mp4").write_text("to be replaced")
     program = f"""if True:
-        import viewfinder
-        recorders = [viewfinder.Recorder(name, overwrite=True) for name in ("new.mp4", "old.mp4")]
-        for result in viewfinder.Pipeline({str(model)!r}).run({str(video)!r}):
-            for recorder in recorders:
-                recorder.write(result)
+        import multiprocessing
+        from viewfinder import Pipeline, Recorder
+
+        def record():
+            recorders = [Recorder(name, overwrite=True) for name in ("new.mp4", "old.mp4")]
+            for result in Pipeline({str(model)!r}).run({str(video)!r}):
+                for recorder in recorders:
+                    recorder.write(result)
+
+        multiprocessing.set_start_method("fork")
+        {call}
     """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, timeout=300)
     assert len(media.read_video(tmp_path / "new.mp4")) == len(media.read_video(old)) == 30
