@@ -12,7 +12,7 @@ from ..core.objects import Objects
 from ..core.places import Place, Places
 from ..core.shapes import Point
 from .crossings import Line, Passage, Sighting, Zone
-from .twins import Seen, Twins
+from .twins import TrackBox, Twins
 
 _BAND = 0.3  # of a box's sides, over its score
 _VAGUEST = 0.25  # the score below which the band grows no more
@@ -107,7 +107,7 @@ def _follows(old: Place, new: Place, new_names: set[str]) -> bool:
     return is_renamed or (old.name, old.kind) == (new.name, new.kind)
 
 
-def _sightings(objects: Objects, frame: Frame) -> Iterator[tuple[Sighting, Seen]]:
+def _sightings(objects: Objects, frame: Frame) -> Iterator[tuple[Sighting, TrackBox]]:
     if objects.tracks is None or objects.trails is None:
         return
     size = frame.size
@@ -123,5 +123,5 @@ def _sightings(objects: Objects, frame: Frame) -> Iterator[tuple[Sighting, Seen]
             earlier = within_frame(centre[0], centre[1] + (bottom - top) / 2)
             share = _BAND / max(score, _VAGUEST)  # a weak box is mostly of something half hidden
             band = share * (right - left), share * (bottom - top)
-            seen = Seen(objects.model, objects.labels[class_id], box, frame.time)
+            seen = TrackBox(objects.model, objects.labels[class_id], box, frame.time)
             yield Sighting(track, seen.label, point, earlier, band), seen

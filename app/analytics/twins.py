@@ -11,8 +11,8 @@ _RECENT_SECONDS = 1.0  # for which a track that is missed may still get a twin
 _NEW_SECONDS = 0.5  # for which a track may become a twin, unless it has been counted by then
 
 
-class Seen(NamedTuple):
-    """Where a track was last."""
+class TrackBox(NamedTuple):
+    """A track's box in one frame, with the model and label that gave it."""
 
     model: str
     label: str
@@ -27,7 +27,7 @@ class Twins:
     """
 
     def __init__(self) -> None:
-        self._last: dict[int, Seen] = {}
+        self._last: dict[int, TrackBox] = {}
         self._leaders: dict[int, int] = {}  # by twin
         self._new_since: dict[int, float] = {}
         self._apart_since: dict[int, float] = {}
@@ -37,13 +37,13 @@ class Twins:
         """Those that have been seen, and not yet forgotten."""
         return set(self._last)
 
-    def update(self, present: dict[int, Seen]) -> dict[int, int]:
+    def update(self, present: dict[int, TrackBox]) -> dict[int, int]:
         """The tracks of a frame that are to be counted, each by the id that it counts under."""
         self._new_since |= {t: present[t].time for t in present.keys() - self._last.keys()}
         self._last |= present
-        standing = self._standing(present)
+        representatives = self._representatives(present)
         for twin in sorted(present.keys() & self._leaders.keys()):
-            self._watch(twin, present[standing[self._leaders[twin]]])
+            self._part_if_apart(twin, present[representatives[self._leaders[twin]]])
         for track in sorted(present.keys() & self._new_since.keys()):
             if present[track].time - self._new_since[track] > _NEW_SECONDS:
                 del self._new_since[track]
@@ -51,10 +51,10 @@ class Twins:
                 self._leaders[track] = leader
                 del self._new_since[track]
                 self._new_since.pop(leader, None)
-        return self._standing(present)
+        return self._representatives(present)
 
     def note_counted(self, track: int) -> None:
-        """It stays an object of its own, since its event cannot be taken back."""
+        """Keep a track that has had an event from becoming a twin: no event can be taken back."""
         self._new_since.pop(track, None)
 
     def forget_ended(self, alive: set[int]) -> set[int]:
@@ -67,17 +67,17 @@ class Twins:
             self._apart_since.pop(track, None)
         return ended
 
-    def _standing(self, present: dict[int, Seen]) -> dict[int, int]:
-        """For each leader, the track that stands for it: itself, or else its oldest twin."""
-        standing: dict[int, int] = {}
+    def _representatives(self, present: dict[int, TrackBox]) -> dict[int, int]:
+        """For each leader, the track that is counted for it: itself, or else its oldest twin."""
+        chosen: dict[int, int] = {}
         for track in sorted(present):
-            standing.setdefault(self._leaders.get(track, track), track)
-        return standing
+            chosen.setdefault(self._leaders.get(track, track), track)
+        return chosen
 
-    def _watch(self, twin: int, standing: Seen) -> None:
+    def _part_if_apart(self, twin: int, representative: TrackBox) -> None:
         """Let a twin go that has stayed apart. It is then new, and may be another's twin."""
         seen = self._last[twin]
-        if seen is standing or _likeness(seen, standing) >= _PARTED:
+        if seen is representative or _likeness(seen, representative) >= _PARTED:
             self._apart_since.pop(twin, None)
         elif seen.time - self._apart_since.setdefault(twin, seen.time) >= _PARTING_SECONDS:
             del self._leaders[twin], self._apart_since[twin]
@@ -96,8 +96,8 @@ class Twins:
         return leader if likeness >= 1 else None
 
 
-def _likeness(ours: Seen, theirs: Seen) -> float:
-    """Their IoU, over the least that twins have."""
+def _likeness(ours: TrackBox, theirs: TrackBox) -> float:
+    """Their IoU divided by the least IoU of twins, so 1 or more means twins."""
     (left, top, right, bottom), (x0, y0, x1, y1) = ours.box, theirs.box
     width, height = min(right, x1) - max(left, x0), min(bottom, y1) - max(top, y0)
     if width <= 0 or height <= 0:

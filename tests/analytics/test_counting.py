@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tests.support import mot
 from tests.support.counting import frame, our_counts, true_counts, with_ids
 from viewfinder.analytics.counting import PlaceCounter
-from viewfinder.analytics.twins import Seen, Twins
+from viewfinder.analytics.twins import TrackBox, Twins
 from viewfinder.core.places import line, zone
 
 SIZE = 1000, 1000
@@ -146,7 +146,7 @@ def test_one_bad_box_neither_parts_twins_nor_keeps_them_apart():
 
 def test_twins_are_held_to_each_other_once_their_leader_has_ended():
     def seen(label, left, time):
-        return Seen("", label, (left, 0, left + 40, 40), time)
+        return TrackBox("", label, (left, 0, left + 40, 40), time)
 
     twins = Twins()
     assert twins.update({n: seen(label, 0, 0) for n, label in enumerate("abc", 1)}) == {1: 1}
