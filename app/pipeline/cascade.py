@@ -98,8 +98,9 @@ class Cascade(NamedTuple):
 
 def _crop(box: Sequence[float], frame: Size) -> Rect:
     """The pixels of the frame that a box touches, which are at least one."""
-    left, top = (min(max(int(edge), 0), side - 1) for edge, side in zip(box, frame, strict=False))
-    right, bottom = min(math.ceil(box[2]), frame[0]), min(math.ceil(box[3]), frame[1])
+    (left, top, right, bottom), (width, height) = box, frame
+    left, top = min(max(int(left), 0), width - 1), min(max(int(top), 0), height - 1)
+    right, bottom = min(math.ceil(right), width), min(math.ceil(bottom), height)
     return Rect(left, top, max(right - left, 1), max(bottom - top, 1))
 
 

@@ -15,7 +15,7 @@ from ..importers import Request
 from ..runtime.contract import Criteria, Slot, Stream
 from .cards import Input
 from .contract import Memory, Output, Raw, Task, misfit
-from .placing import BatchGraphs, in_frame
+from .placing import BatchGraphs
 from .runnable import Runnable
 
 _BEST_FEW = 5
@@ -78,8 +78,7 @@ class Classifier:
         )
 
     def submit(self, slots: Sequence[Slot], criteria: Criteria, memory: Memory) -> None:
-        maps = self._model.maps
-        self._warp.set_params(slots, [in_frame(maps(one.size)[1], one) for _, one in slots])
+        self._warp.set_params(slots, self._model.samplings([slot.region for slot in slots]))
         self._slots, self._asked = len(slots), criteria
         self._graph = self._graphs.launch(len(slots))
 

@@ -15,12 +15,8 @@ from ..runtime.contract import (
 
 def in_frame(to_region: Affine, region: Rect) -> Affine:
     """A map into a region, made into one into that region's frame."""
-    left, top, _, _ = region
-    return (
-        to_region._replace(x0=to_region.x0 + left, y0=to_region.y0 + top)
-        if left or top
-        else to_region
-    )
+    xx, xy, x0, yx, yy, y0 = to_region
+    return Affine(xx, xy, x0 + region.left, yx, yy, y0 + region.top)
 
 
 class BatchGraphs:

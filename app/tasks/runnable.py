@@ -1,12 +1,14 @@
 """What a stage is made from: a network on disk, and how its maker and its user want it run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.geometry import Affine, Size, middle_of, sampling, tensor_to_frame
+from ..core.geometry import Affine, Rect, Size, middle_of, sampling, tensor_to_frame
 from ..core.settings import Settings
 from ..graph.spec import ModelSpec
 from ..runtime.contract import Criteria, Normalisation
+from .placing import in_frame
 
 _DARKNET_DIOU_EXPONENT = 0.6
 
@@ -26,11 +28,23 @@ class Runnable:
     def maps(self, frame: Size) -> tuple[Affine, Affine]:
         """Two maps from the network's input to a whole frame: for results, and for sampling."""
         own, letterbox = self.spec, self.letterbox
-        if own.crop and self.settings.letterbox is None and not self.settings.on:
+        if self._takes_the_middle:
             middle = middle_of(own.size, frame, own.crop, own.crops_stretched)
             return middle, middle
         to_frame = tensor_to_frame(own.size, frame, letterbox, own.rounded, own.centred)
         return to_frame, to_frame if letterbox else sampling(own.size, frame, own.alignment)
+
+    def samplings(self, regions: Sequence[Rect]) -> list[Affine]:
+        """For each region, the map from the network's input to where it samples the frame."""
+        if self.letterbox or self._takes_the_middle or self.spec.alignment != "centres":
+            return [in_frame(self.maps(region.size)[1], region) for region in regions]
+        # The same, but quickly: a cascade's crops are many, and of sizes that no cache has seen.
+        columns, rows = self.spec.size
+        return [Affine(w / columns, 0, left, 0, h / rows, top) for left, top, w, h in regions]
+
+    @property
+    def _takes_the_middle(self) -> bool:
+        return bool(self.spec.crop) and self.settings.letterbox is None and not self.settings.on
 
     @property
     def normalisation(self) -> Normalisation:

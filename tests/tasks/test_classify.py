@@ -1,6 +1,7 @@
 """Classifiers, alone and in a cascade on a detector's objects."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,9 +10,12 @@ from hypothesis import strategies as st
 
 from tests.support import markers, media, onnx_files
 from viewfinder import Pipeline, ViewfinderError
-from viewfinder.core.geometry import middle_of
+from viewfinder.core.geometry import Rect, middle_of
+from viewfinder.core.settings import Settings
+from viewfinder.graph.spec import ModelSpec
 from viewfinder.runtime.cpu.backend import CpuBackend
 from viewfinder.tasks.classify import Classifier
+from viewfinder.tasks.runnable import Runnable
 
 TOP = 'task = "classify"\nlabels = ["reddish", "greenish", "bluish"]'
 THREE = markers.picture(red=(0, 0, 40, 40), green=(120, 80, 160, 120), blue=(280, 280, 320, 320))
@@ -100,6 +104,15 @@ def test_the_middle_is_a_centred_square_within_the_frame(side, frame, share):
     np.testing.assert_allclose(far - near, side * pixel, atol=1.01 * pixel)
     np.testing.assert_allclose(near + far, frame, atol=1.2 * pixel)
     assert near.min() >= -1e-6 and (far <= np.add(frame, 1e-6)).all()
+
+
+@given(st.builds(Rect, *[st.integers(0, 4000)] * 2, *[st.integers(1, 4000)] * 2))
+def test_a_stretched_input_spans_its_region(region):
+    spec, bare = ModelSpec("classes", (224, 160), 1, 0), {"name": "", "labels": (), "classes": None}
+    model = Runnable(network=Path(), spec=spec, settings=Settings(letterbox=False), **bare)
+    [to_frame], (left, top, width, height) = model.samplings([region]), region
+    corners = *to_frame(0, 0), *to_frame(224, 160)
+    assert corners == pytest.approx((left, top, left + width, top + height))
 
 
 def test_a_stretched_crop_takes_as_much_of_both_sides():

@@ -21,6 +21,7 @@ _VIEW = struct.Struct("<6f4f")
 _LAYOUT = struct.Struct("<12f" + "5i2f" * 3)
 _WARP_BYTES = _HEAD.size + _VIEW.size + _LAYOUT.size
 _THREADS = 256
+_UPRIGHT = Affine()
 _KERNELS = {
     "bilinear": "warp",
     "pillow-bilinear": "resize_linear",
@@ -28,9 +29,10 @@ _KERNELS = {
 }
 
 
-@lru_cache(maxsize=512)
 def _view(to_frame: Affine, to_stored: Affine, region: Rect) -> bytes:
     left, top, width, height = region
+    if to_stored == _UPRIGHT:
+        return _VIEW.pack(*to_frame, left, top, left + width, top + height)
     xs, ys = zip(to_stored(left, top), to_stored(left + width, top + height), strict=True)
     return _VIEW.pack(*to_frame.then(to_stored), min(xs), min(ys), max(xs), max(ys))
 
@@ -60,16 +62,11 @@ class GpuWarp:
 
     def set_params(self, slots: Sequence[Slot], to_frame: Sequence[Affine]) -> None:
         parts: list[bytes] = []
-        image: Any  # a DeviceImage
-        for (image, region), affine in zip(slots, to_frame, strict=True):
-            frame, planes = image.frame, image.pixels.planes
-            first = planes[0][0]
-            offsets = [(address - first, pitch) for address, pitch in planes]
-            parts += (
-                _HEAD.pack(first, *self._levels),
-                _view(affine, frame.to_stored, region),
-                _layout(frame.layout, frame.stored_size, frame.colour, *offsets),
-            )
+        image: Any = None  # a DeviceImage
+        for slot, affine in zip(slots, to_frame, strict=True):
+            if slot.image is not image:  # a frame's crops and tiles share it
+                head, to_stored, layout = self._describe(image := slot.image)
+            parts += head, _view(affine, to_stored, slot.region), layout
         self._host[:] = b"".join(parts).ljust(len(self._host), b"\0")  # the rest have no frame
         check(cu.cuStreamWaitEvent(self._stream, image.arrived, 0))
 
@@ -79,3 +76,11 @@ class GpuWarp:
         blocks = -(-count * width * height // _THREADS)
         arguments = self._parameters.address, address, count, width, height
         launch("warp.cu", self._kernel, self._stream, blocks, _THREADS, *arguments)
+
+    def _describe(self, image: Any) -> tuple[bytes, Affine, bytes]:
+        """What all slots of a `DeviceImage` have in common."""
+        frame, planes = image.frame, image.pixels.planes
+        first = planes[0][0]
+        offsets = [(address - first, pitch) for address, pitch in planes]
+        layout = _layout(frame.layout, frame.stored_size, frame.colour, *offsets)
+        return _HEAD.pack(first, *self._levels), frame.to_stored, layout
