@@ -19,6 +19,7 @@ from .rows import FLOOR, ON_GPU, OURS, Figure, Timing, at_least, at_most
 
 FRAMES, OBJECTS, ALLOWANCE = 10, 20, 0.3  # the last is in ms, over the bare engine
 YOLOS = {"detect": "YOLO11n", "segment": "YOLO11n-seg", "pose": "YOLO11n-pose"}
+TWENTY = {"score": 0.05, "count": OBJECTS}
 Rows = Iterator[Timing | Figure]
 
 
@@ -30,7 +31,7 @@ def measure() -> Rows:
         )
     if has_gpu:
         for task in "segment", "pose":
-            yield _over_the_engine(YOLOS[task], pictures, _model(f"bench-{task}"), count=OBJECTS)
+            yield _over_the_engine(YOLOS[task], pictures, _model(f"bench-{task}"), **TWENTY)
         yield _over_the_engine("RT-DETR R18, seeded", pictures, _model("rt-detr-v2"))
         yield _cascade(pictures)
         yield _detr_in_half()
@@ -43,13 +44,15 @@ def _model(name: str) -> Path:
 
 
 def _beside_ultralytics(case: str, model: Path, pictures: list, has_gpu: bool) -> Rows:
-    files = {"Ultralytics, PyTorch": model.with_suffix(".pt")}
-    if not has_gpu:  # on a GPU it would need a build of ONNX Runtime for CUDA
-        files["Ultralytics, ONNX Runtime"] = model
+    ways = {"Ultralytics, PyTorch": [model.with_suffix(".pt")]}
+    if has_gpu:  # its ONNX Runtime and TensorRT would each need a build for the peer's CUDA
+        ways["Ultralytics, compiled"] = [model.with_suffix(".pt"), "reduce-overhead"]
+    else:
+        ways["Ultralytics, ONNX Runtime"] = [model]
     with Pipeline(model) as pipeline, ExitStack() as stack:
         peers = {
-            name: stack.enter_context(started("ultralytics_peer.py", "ultralytics", pictures, file))
-            for name, file in files.items()
+            name: stack.enter_context(started("ultralytics_peer.py", "ultralytics", pictures, *way))
+            for name, way in ways.items()
         }
         contenders = {OURS: lambda call: pipeline(pictures[call % FRAMES], "bgr"), **peers}
         took = race(contenders, rounds=5, calls=105 if has_gpu else 15, run_up=5)
@@ -78,7 +81,7 @@ def _over_the_engine(case: str, pictures: list, model: Path, **settings: object)
 def _cascade(pictures: list) -> Figure:
     from .bare import BareEngine  # which needs CUDA
 
-    settings = {"model.score": 0.05, "model.count": OBJECTS, "model#2.on": "model"}
+    settings = {f"model.{key}": value for key, value in TWENTY.items()} | {"model#2.on": "model"}
     with (
         Pipeline(_model("bench-detect"), _model("resnet18"), **settings) as pipeline,
         closing(pipeline.group.backend.stream()) as stream,
