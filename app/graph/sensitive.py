@@ -46,11 +46,26 @@ def sensitive_nodes(nodes: Sequence[NodeProto], type_of: Callable[[str], Typed])
 
     samplers = [node for node in nodes if node.op_type == "GridSample"]
     grids = [makers[node.input[1]] for node in samplers if node.input[1] in makers]
-    return {
+    sensitive = {
         *(node.name for node in (*filter(is_sensitive, nodes), *samplers)),
         *_ancestors(grids, makers, without=is_layer),
         *(node.name for node in _spelt_out_normalisations(nodes, makers)),
     }
+    return sensitive - {node.name for node in _hidden_activations(nodes, makers, is_layer)}
+
+
+def _hidden_activations(
+    nodes: Sequence[NodeProto], makers: dict[str, NodeProto], layers: set[str]
+) -> Iterator[NodeProto]:
+    """The bias and the ReLU of each large matrix product, which go with it into FP16.
+
+    With a cast to FP32 before them, TensorRT 8.5 computes RT-DETR's first boxes wrongly.
+    """
+    for relu in (node for node in nodes if node.op_type == "Relu"):
+        if (bias := makers.get(relu.input[0])) and bias.op_type == "Add":
+            sources = [makers[name] for name in bias.input if name in makers]
+            if [(one.op_type, one.name in layers) for one in sources] == [("MatMul", True)]:
+                yield from (bias, relu)
 
 
 def _is_layer(node: NodeProto, type_of: Callable[[str], Typed]) -> bool:

@@ -23,7 +23,7 @@ FORMATS = {
     "darknet": Format(1, {"cfg": ".cfg", "weights": ".weights"}),
     "tflite": Format(5, {"weights": ".tflite"}),
     "tensorflow": Format(4, {"weights": ".pb"}),
-    "onnx": Format(6, {"weights": ".onnx"}),
+    "onnx": Format(7, {"weights": ".onnx"}),
     "torchvision": Format(2, {"weights": ".pth"}, "mask-rcnn"),
     "matterport": Format(3, {"weights": ".h5"}, "mask-rcnn"),
 }

@@ -22,7 +22,7 @@ BODY = """
     sampled = GridSample(features, grid)  again = Reshape(sampled, rows)
 
     hidden = MatMul(again, square)  active = Relu(hidden)  deep = MatMul(active, square)
-    codes = MatMul(deep, narrow)  y = Sigmoid(codes)
+    biased = Add(ones, deep)  last = Relu(biased)  codes = MatMul(last, narrow)  y = Sigmoid(codes)
 """
 
 

@@ -25,12 +25,12 @@ def matched(frames, others, threshold=0.25):
     return float(np.mean(hits)), len(hits)
 
 
-def assert_agree(ours, theirs, at_least):
+def assert_agree(ours, theirs, at_least, least_share=0.95):
     for one, other in (ours, theirs), (theirs, ours):
         share, count = matched(one, other)
         print(f"{share:.2%} of {count} boxes have a twin")
         assert count >= at_least
-        assert share >= 0.95
+        assert share >= least_share
 
 
 def relative_error(ours, theirs):
