@@ -9,7 +9,7 @@ from PIL import Image
 
 from tests.support import media
 from viewfinder.capture import open_source
-from viewfinder.core.frame import LAYOUTS, RGB_LAYOUTS, Colour, Frame
+from viewfinder.core.frame import LAYOUTS, RGB_LAYOUTS, Colour, Frame, rgb_matrix
 from viewfinder.core.geometry import Affine, Rect, middle_of, tensor_to_frame
 from viewfinder.runtime.contract import Normalisation
 
@@ -117,3 +117,14 @@ def test_pillows_resize_and_crop(bench, kind, region, rotation):
     to_frame = middle_of((48, 48), region.size, 48 / 56.5).then(Affine(x0=left, y0=top))
     found = warp(replace(frame, rotation=rotation), to_frame, region=region)
     np.testing.assert_allclose(found, expected, atol=1)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_pillows_filter_takes_each_channel_at_its_own_resolution(bench, layout):
+    frame, size = media.noise_frame(layout, (240, 160)), (48, 36)
+    planes = (Image.fromarray(frame.texels(c)[..., c.offset].astype("f4")) for c in frame.channels)
+    samples = np.dstack([np.asarray(one.resize(size, Image.Resampling.BICUBIC)) for one in planes])
+    matrix = rgb_matrix(frame.colour)
+    warp = bench.warper(size, LEVELS._replace(resize="pillow-bicubic"))
+    found = warp(frame, tensor_to_frame(size, frame.size, False))
+    np.testing.assert_allclose(found, samples @ matrix[:, :3].T + matrix[:, 3], atol=3)

@@ -82,21 +82,25 @@ __device__ Taps taps_of(float place, float step, float from, float to, float per
             centre, 1 / width};
 }
 
-template <int REACH>
-__device__ float filtered(const Warp& p, const Channel& channel, float x, float y) {
+// COUNT channels of one resolution and step, which share their weights.
+template <int REACH, int COUNT>
+__device__ void filter(const Warp& p, const Channel* channels, float x, float y, float* samples) {
+    const Channel& channel = channels[0];
     const float* m = p.to_stored;  // which turns by quarters at most, so one term of each is 0
     const Taps across = taps_of<REACH>(x, fabsf(m[0] + m[1]), p.left, p.right, channel.per_x, channel.width);
     const Taps down = taps_of<REACH>(y, fabsf(m[3] + m[4]), p.top, p.bottom, channel.per_y, channel.height);
-    float sum = 0, total = 0;
+    float sums[COUNT] = {}, total = 0;
     for (int row = down.first; row < down.end; ++row) {
-        const unsigned char* line = p.frame + channel.first + row * channel.pitch;
+        const unsigned char* lines[COUNT];
+        for (int i = 0; i < COUNT; ++i) lines[i] = p.frame + (channels[i].first + row * channels[i].pitch);
         const float of_row = weight_at<REACH>(down.distance(row));
         for (int column = across.first; column < across.end; ++column) {
             const float weight = of_row * weight_at<REACH>(across.distance(column));
-            sum += weight * line[column * channel.step], total += weight;
+            for (int i = 0; i < COUNT; ++i) sums[i] += weight * lines[i][column * channel.step];
+            total += weight;
         }
     }
-    return sum / total;
+    for (int i = 0; i < COUNT; ++i) samples[i] = sums[i] / total;
 }
 
 // As `warp`, for maps that stay within their slot's region.
@@ -110,7 +114,12 @@ __device__ void resize(const Warp* parameters, float* tensor, int batch, int wid
     const float x = p.to_stored[0] * column + p.to_stored[1] * row + p.to_stored[2];
     const float y = p.to_stored[3] * column + p.to_stored[4] * row + p.to_stored[5];
     float samples[3];
-    for (int i = 0; i < 3; ++i) samples[i] = filtered<REACH>(p, p.channels[i], x, y);
+    if (p.channels[1].per_x == 1 && p.channels[1].per_y == 1) {
+        filter<REACH, 3>(p, p.channels, x, y, samples);
+    } else {  // chroma is subsampled
+        filter<REACH, 1>(p, p.channels, x, y, samples);
+        filter<REACH, 2>(p, p.channels + 1, x, y, samples + 1);
+    }
     for (int i = 0; i < 3; ++i) {
         const float* m = p.to_rgb[i];
         const float level = m[0] * samples[0] + m[1] * samples[1] + m[2] * samples[2] + m[3];
