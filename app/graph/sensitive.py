@@ -26,8 +26,8 @@ class Typed(Protocol):
 def sensitive_nodes(nodes: Sequence[NodeProto], type_of: Callable[[str], Typed]) -> set[str]:
     """The names of normalisation, sampling grids, box arithmetic, and what reads or makes bytes.
 
-    Box arithmetic is all that follows the last layers, and in a transformer also whatever works
-    on coordinates between them.
+    Box arithmetic is all that follows the last layers and their hidden activations, and in a
+    transformer also whatever works on coordinates between them.
     """
     layers = [node for node in nodes if _is_layer(node, type_of)]
     makers = {name: node for node in nodes for name in node.output}
@@ -57,15 +57,18 @@ def sensitive_nodes(nodes: Sequence[NodeProto], type_of: Callable[[str], Typed])
 def _hidden_activations(
     nodes: Sequence[NodeProto], makers: dict[str, NodeProto], layers: set[str]
 ) -> Iterator[NodeProto]:
-    """The bias and the ReLU of each large matrix product, which go with it into FP16.
+    """The bias and the ReLU between a large matrix product and a further one.
 
-    With a cast to FP32 before them, TensorRT 8.5 computes RT-DETR's first boxes wrongly.
+    They stay with the first in FP16: with a cast to FP32 before them, TensorRT 8.5 computes
+    RT-DETR's first boxes wrongly.
     """
-    for relu in (node for node in nodes if node.op_type == "Relu"):
-        if (bias := makers.get(relu.input[0])) and bias.op_type == "Add":
-            sources = [makers[name] for name in bias.input if name in makers]
-            if [(one.op_type, one.name in layers) for one in sources] == [("MatMul", True)]:
-                yield from (bias, relu)
+    for product in (node for node in nodes if node.op_type in _PRODUCTS):
+        relu = makers.get(product.input[0])
+        bias = makers.get(relu.input[0]) if relu and relu.op_type == "Relu" else None
+        if relu and bias and bias.op_type == "Add":
+            match [makers[name] for name in bias.input if name in makers]:
+                case [hidden] if hidden.op_type == "MatMul" and hidden.name in layers:
+                    yield from (bias, relu)
 
 
 def _is_layer(node: NodeProto, type_of: Callable[[str], Typed]) -> bool:
