@@ -145,7 +145,7 @@ def _without_background(labels: tuple[str, ...], count: int) -> tuple[str, ...]:
     return labels[1:] if len(labels) == count + 1 and is_background(labels[0]) else labels
 
 
-def class_ids(wanted: Sequence[str], labels: Sequence[str]) -> frozenset[int]:
+def class_ids(wanted: Sequence[str], labels: Sequence[str], model: str) -> frozenset[int]:
     """The ids of the `wanted` classes, each given by its label in any case, or by its number."""
     ids: dict[str, list[int]] = {}
     for index, label in enumerate(labels):
@@ -154,5 +154,8 @@ def class_ids(wanted: Sequence[str], labels: Sequence[str]) -> frozenset[int]:
     for name in wanted:
         if name.casefold() not in ids:
             near = difflib.get_close_matches(name, labels) or labels[:8]
-            raise ViewfinderError(f"classes: the model has no {name!r}. Try {', '.join(near)}.")
+            remedy = f"Try {', '.join(near)}."
+            if all(map(str.isdigit, labels)):
+                remedy = f"It has no labels. Give some, or a number from 0 to {len(labels) - 1}."
+            raise ViewfinderError(f"{model} has no class {name!r}. {remedy}")
     return frozenset(index for name in wanted for index in ids[name.casefold()])

@@ -20,6 +20,7 @@ from .model import Model
 DEFAULT_MODEL = "people"
 PRESETS = Path(str(files("viewfinder.pipelines")))
 
+_FOR_CASCADES = "on", "on_classes", "track"  # that reach a classifier without its name
 _ENGINE = (
     "a TensorRT engine, which fits one GPU and one TensorRT version and does not say how to "
     "prepare its input. Bring the files that it was built from"
@@ -64,13 +65,17 @@ class Choice:
                 "Weights or labels of your own suit one model. Run it alone, or write cards."
             )
         for key in self.settings:
-            owner, _, setting = key.rpartition(".")
+            owner = key.rpartition(".")[0]
             if owner and owner.lower() not in map(str.lower, names):
                 raise ViewfinderError(f"{key} names no model that runs. Use {', '.join(names)}.")
-            if not owner and setting == "classes" and len({m.labels for m in models}) > 1:
-                raise ViewfinderError(f"Say whose classes are meant, as in {names[0]}.classes.")
         kept = {model.name: model for model in self.origin.models()} if self.origin else {}
-        return _with_cascades([kept.get(one.name) or self._overridden(one) for one in models])
+        models = _with_cascades([kept.get(one.name) or self._overridden(one) for one in models])
+        on_frames = [model for model in models if not model.settings.on]
+        if "classes" in self.settings and len({model.labels for model in on_frames}) > 1:
+            raise ViewfinderError(
+                f"Say whose classes are meant, as in {on_frames[0].name}.classes."
+            )
+        return models
 
     def _overridden(self, model: Model) -> Model:
         given = self.weights and format_of(self.weights)
@@ -80,16 +85,19 @@ class Choice:
                 f"{self.weights} is for the {given} importer. Pass it with -m instead."
             )
         weights = {"weights": require_file(self.weights)} if self.weights else {}
-        settings = model.settings
-        for owner in "", model.name.lower():
-            scoped = ((key.lower().rpartition("."), value) for key, value in self.settings.items())
-            settings = settings.updated({key: v for (name, _, key), v in scoped if name == owner})
+        common, own = self._settings_of(""), self._settings_of(model.name)
+        if model.settings.updated(own).on:  # a bare score, count or size is its detector's
+            common = {key: value for key, value in common.items() if key in _FOR_CASCADES}
         return replace(
             model,
             files={**model.files, **weights},
             labels=find_labels(self.labels) if self.labels else model.labels,
-            settings=settings,
+            settings=model.settings.updated(common).updated(own),
         )
+
+    def _settings_of(self, owner: str) -> dict[str, object]:
+        scoped = ((key.lower().rpartition("."), value) for key, value in self.settings.items())
+        return {key: value for (name, _, key), value in scoped if name == owner.lower()}
 
 
 def catalogue() -> dict[str, Path]:

@@ -136,7 +136,7 @@ def _checked_labels(model: Model, spec: ModelSpec) -> tuple[tuple[str, ...], fro
     if not model.plugin_stage:  # a plugin's may read anything
         _check_fit(model, spec)
     labels, wanted = model.labels_for(spec), model.settings.classes
-    return labels, None if wanted is None else class_ids(wanted, labels)
+    return labels, None if wanted is None else class_ids(wanted, labels, model.name)
 
 
 def _check_fit(model: Model, spec: ModelSpec) -> None:

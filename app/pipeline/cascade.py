@@ -115,6 +115,6 @@ def cascades_of(models: Sequence[BuiltModel]) -> dict[str, Cascade]:
                 f"{built.name}.on is {on}, which finds no objects. Name a detector."
             )
         wanted = built.settings.on_classes
-        classes = None if wanted is None else class_ids(wanted, by_name[on].labels)
+        classes = None if wanted is None else class_ids(wanted, by_name[on].labels, on)
         cascades[built.name] = Cascade(on, classes, built.max_batch)
     return cascades

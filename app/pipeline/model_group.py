@@ -140,7 +140,7 @@ class ModelGroup:
     ) -> Ticket:
         """Start on up to `max_batch` frames, without waiting for the GPU.
 
-        `score` replaces each model's threshold for this batch, and `track` turns tracking on.
+        `score` replaces the thresholds for this batch, but a cascade's. `track` turns tracking on.
         """
         slots = self._single if len(jobs) == 1 else self._batched
         with self._turnstile:  # or a thread that always has a frame could starve the others
@@ -180,7 +180,10 @@ class ModelGroup:
         # Each is read once, since the panel may change it.
         criteria, redacted = [stage.criteria for stage in self.stages], self._redacted
         if score is not None:
-            criteria = [own._replace(score=score) for own in criteria]
+            criteria = [
+                own if built.settings.on else own._replace(score=score)
+                for own, built in zip(criteria, self.built_models, strict=False)
+            ]
         if track:
             criteria = [own._replace(track=True) for own in criteria]
         if redacted:

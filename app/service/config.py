@@ -134,7 +134,7 @@ def _check_owners(top: Table, cameras: Sequence[Camera]) -> None:
 def _check_classes(models: Sequence[Model]) -> None:
     for model in models:
         if labels := any_labels(model.labels):
-            class_ids(model.settings.classes or (), labels)
+            class_ids(model.settings.classes or (), labels, model.name)
 
 
 def _check_redacted(redacted: Sequence[str], models: Sequence[Model]) -> None:

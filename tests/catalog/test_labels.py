@@ -136,7 +136,13 @@ def test_with_no_file_classes_are_numbered():
 
 
 def test_classes_are_found_in_any_case_and_a_slip_gets_a_hint():
-    assert class_ids(["DOG"], ["cat", "Dog"]) == class_ids(["1"], ["cat", "Dog"]) == {1}
-    assert class_ids(["1"], ["1", "2"]) == {0}
-    with pytest.raises(ViewfinderError, match=r"no 'persn'\. Try person"):
-        class_ids(["persn"], ["car", "person"])
+    assert (
+        class_ids(["DOG"], ["cat", "Dog"], "pets")
+        == class_ids(["1"], ["cat", "Dog"], "pets")
+        == {1}
+    )
+    assert class_ids(["1"], ["1", "2"], "pets") == {0}
+    with pytest.raises(ViewfinderError, match=r"no class 'persn'\. Try person"):
+        class_ids(["persn"], ["car", "person"], "pets")
+    with pytest.raises(ViewfinderError, match=r"'dog'\. It has no labels.*0 to 1"):
+        class_ids(["dog"], ["0", "1"], "pets")

@@ -115,7 +115,7 @@ def test_check_names_every_mistake_by_its_key(cli, file):
         ("${DOOR_PASSWORD}", "$DOOR_PASSWORD", "source has a .NAME with no braces"),
         ("[web]", '[web]\nhosts = ["cam.example:8443"]', "web.hosts must be names alone"),
         ("door.example", "door.example:abc", "Door.source must be an address"),
-        ("track = true", 'classes = ["fase"]', "cameras.desk.settings.*no 'fase'"),
+        ("track = true", 'classes = ["fase"]', "cameras.desk.settings.*no class 'fase'"),
         ("track = true", "count = 1", "cameras.desk.redact.*only its best 1"),
         ('"viewfinder-data"', '"service.toml"', "output.folder is a file"),
         ("source = 0", 'source = "~nobody-at-all/a.mp4"', "cameras.desk.source is no camera"),

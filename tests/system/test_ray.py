@@ -132,7 +132,5 @@ def test_local_starts_a_cluster_that_listens_on_loopback_alone(start, job):
     assert hosts and hosts <= {"127.0.0.1", "[::ffff:127.0.0.1]", "[::1]"}
     check(process)
     slip = "--ray", "local", "--overwrite", "--set", "classes=nothing"
-    assert (
-        "no 'nothing'" in start(*command, *slip, stderr=subprocess.PIPE, text=True).communicate()[1]
-    )
+    assert "'nothing'" in start(*command, *slip, stderr=subprocess.PIPE, text=True).communicate()[1]
     assert len([*Path("out").rglob("*.csv")]) == 16

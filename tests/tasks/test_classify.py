@@ -137,6 +137,14 @@ def test_each_object_is_classified_and_the_crops_go_as_one_batch(backend, model,
     assert crops == [3] and "classifications" not in result.to_json()
 
 
+def test_settings_that_name_no_model_are_the_detectors(backend, model, colour):
+    with cascade(backend, model, colour, classes="green", count=1, score=0.9) as pipeline:
+        [found], [again] = pipeline(THREE, "rgb"), pipeline(THREE, "rgb", score=0.9)
+    assert found.label == "green" and again.classifications == found.classifications
+    assert [one.label for one in found.classifications[:1]] == ["greenish"]
+    assert len(found.classifications) == 3
+
+
 def test_more_objects_than_a_batch_holds(backend, model, colour, crops):
     with cascade(backend, model, colour, overlap=1) as pipeline:
         result = pipeline(markers.picture(red=(0, 0, 320, 200)), "rgb")
@@ -181,7 +189,10 @@ def test_the_command_line_writes_and_verifies_them(cli, model, colour, video):
         ({"on": "markers"}, "for the classifier alone"),
         ({"markers.on": "colour"}, "markers is no classifier"),
         ({"colour.on_classes": "red"}, "Set its on too"),
-        ({"colour.on": "markers", "colour.on_classes": "read"}, "no 'read'. Try red"),
+        (
+            {"colour.on": "markers", "colour.on_classes": "read"},
+            "markers has no class 'read'. Try red",
+        ),
     ],
 )
 def test_a_wrong_cascade_is_explained(model, colour, settings, message):
