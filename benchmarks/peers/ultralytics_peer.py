@@ -14,7 +14,7 @@ from ultralytics import YOLO
 pictures, model = np.load(sys.argv[1]), YOLO(sys.argv[2])
 torch.backends.cudnn.benchmark = True
 options = {"imgsz": (384, 640), "quantize": 16 if torch.cuda.is_available() else None}
-options |= {"compile": "".join(sys.argv[3:]) or False, "verbose": False}
+options |= {"compile": sys.argv[3] if len(sys.argv) > 3 else False, "verbose": False}
 
 
 def run(call):
