@@ -63,7 +63,7 @@ def test_a_folder_names_each_picture(cli, model, tmp_path):
     ("flags", "message"),
     [
         ("--record old.mp4 --overwrite --labels coco.txt", "has 80 labels"),
-        ("--results new.jsonl --set classes=[b]cat\x1b", "no '[b]cat\\x1b'"),
+        ("--results new.jsonl --set classes=[b]cat\x1b", "no class '[b]cat\\x1b'"),
         ("--set size=100", "multiple of 8"),
         ("--score 25", "from 0 to 1"),
         ("--frames 0", "1 or more"),
