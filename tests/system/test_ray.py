@@ -132,5 +132,6 @@ def test_local_starts_a_cluster_that_listens_on_loopback_alone(start, job):
     assert hosts and hosts <= {"127.0.0.1", "[::ffff:127.0.0.1]", "[::1]"}
     check(process)
     slip = "--ray", "local", "--overwrite", "--set", "classes=nothing"
-    assert "'nothing'" in start(*command, *slip, stderr=subprocess.PIPE, text=True).communicate()[1]
+    messages = start(*command, *slip, stderr=subprocess.PIPE, text=True).communicate()[1]
+    assert "has no class 'nothing'" in messages
     assert len([*Path("out").rglob("*.csv")]) == 16
